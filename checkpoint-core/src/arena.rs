@@ -1,0 +1,132 @@
+//! The bytes that values are saved into.
+//!
+//! A value is a *record* of constant size, then a *tail* that holds whatever varies in size. The
+//! records of a struct's fields make its record, and their tails make its tail:
+//!
+//! ```text
+//! struct Ship { hp: u16, name: String, cargo: Vec<Crate>, docked: bool }
+//!
+//! | hp | name.len | cargo.len | docked | name | crate 0: record, tail | crate 1: record, tail |
+//! '-------------- record --------------'---------------------- tail --------------------------'
+//! ```
+
+use alloc::vec::Vec;
+use hashbrown::HashSet;
+
+use crate::codec::Codec;
+
+/// Appends values to an arena whose memory is reused from one save to the next.
+#[derive(Debug, Default)]
+pub struct Writer {
+    /// Initialised past `len`, so that a warm save never zeroes what it is about to overwrite.
+    bytes: Vec<u8>,
+    len: usize,
+    kept: usize,
+    /// Addresses of the shared values written so far.
+    seen: HashSet<usize>,
+}
+
+impl Writer {
+    /// Appends `value`, leaving the parts that have no bytes in `codec`.
+    #[inline]
+    pub fn value<T, C: Codec<T>>(&mut self, codec: &mut C, value: &T) {
+        C::pack(value, self.append(C::SIZE));
+        codec.save(value, self);
+    }
+
+    /// Everything written so far.
+    #[inline]
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes[..self.len]
+    }
+
+    /// Starts again from nothing, keeping the memory.
+    #[inline]
+    pub fn clear(&mut self) {
+        self.len = 0;
+        self.kept = 0;
+        if !self.seen.is_empty() {
+            self.seen.clear();
+        }
+    }
+
+    /// Appends `len` stale bytes, all of which the caller must overwrite.
+    #[inline]
+    pub(crate) fn append(&mut self, len: usize) -> &mut [u8] {
+        let start = self.len;
+        self.len += len;
+        if self.len > self.bytes.len() {
+            self.grow();
+        }
+        &mut self.bytes[start..start + len]
+    }
+
+    /// Grows by an eighth at least: enough to amortise, and little enough to stay near the need.
+    #[cold]
+    fn grow(&mut self) {
+        let target = self.len.max(self.bytes.len() + self.bytes.len() / 8).max(64);
+        self.bytes.reserve_exact(target - self.bytes.len());
+        self.bytes.resize(target, 0);
+    }
+
+    /// Gives back the memory of an earlier, much larger save.
+    #[inline]
+    pub(crate) fn trim(&mut self) {
+        if self.bytes.len() > 4 * self.len + (1 << 16) {
+            self.bytes.truncate(self.len);
+            self.bytes.shrink_to_fit();
+        }
+    }
+
+    /// Notes that a codec kept a `T` beside the arena.
+    #[inline]
+    pub(crate) fn keep<T>(&mut self) {
+        self.kept += size_of::<T>().max(1);
+    }
+
+    /// The inline size of the values kept so far.
+    #[inline]
+    pub(crate) fn kept(&self) -> usize {
+        self.kept
+    }
+
+    /// Whether this is the first time that the shared value at `address` is met.
+    pub(crate) fn first_visit(&mut self, address: usize) -> bool {
+        self.seen.insert(address)
+    }
+
+    pub(crate) fn capacity(&self) -> usize {
+        self.bytes.capacity()
+    }
+}
+
+/// Reads values back in the order in which a [`Writer`] wrote them.
+#[derive(Clone, Debug)]
+pub struct Reader<'a>(&'a [u8]);
+
+impl<'a> Reader<'a> {
+    /// Starts at the beginning of `bytes`.
+    #[inline]
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self(bytes)
+    }
+
+    /// Restores the next value in place.
+    #[inline]
+    pub fn restore<T, C: Codec<T>>(&mut self, codec: &C, value: &mut T) {
+        codec.restore(value, self.take(C::SIZE), self);
+    }
+
+    /// Builds the next value anew, or returns `None` if its type is not whole.
+    #[inline]
+    pub fn rebuild<T, C: Codec<T>>(&mut self, codec: &C) -> Option<T> {
+        codec.rebuild(self.take(C::SIZE), self)
+    }
+
+    #[inline]
+    pub(crate) fn take(&mut self, len: usize) -> &'a [u8] {
+        let (head, rest) = self.0.split_at(len);
+        self.0 = rest;
+        head
+    }
+}

@@ -1,0 +1,220 @@
+//! How each type becomes a record, a tail and kept values.
+
+#[macro_use]
+mod macros;
+
+mod boxed;
+mod choice;
+mod dynamic;
+mod foreign;
+mod interior;
+mod kept;
+mod list;
+mod map;
+mod product;
+mod scalar;
+mod shared;
+mod text;
+mod with;
+
+use core::marker::PhantomData;
+
+pub use self::dynamic::{DynCheckpoint, Dynamic};
+#[cfg(feature = "serde")]
+pub use self::foreign::Serde;
+pub use self::kept::{AsClone, AsCopy};
+pub use self::product::put;
+pub use self::scalar::{AsPod, Scalar};
+pub use self::shared::SharedCell;
+pub use self::with::{As, Convert, Via, With};
+use crate::RestoreError;
+use crate::arena::{Reader, Writer};
+use crate::collection::Collection;
+use crate::schema::{Form, Shape};
+
+/// A way to save a `T`. A codec's own value holds the parts of one `T` that have no bytes.
+///
+/// The derive writes codecs, and [`With`] covers saving by hand, so only engine plugins call
+/// these methods. Every `record` is exactly [`SIZE`](Self::SIZE) bytes long.
+pub trait Codec<T>: Default {
+    /// The size of the record.
+    const SIZE: usize;
+    /// Whether the tail is always empty.
+    const FIXED: bool;
+    /// Whether the record is all there is: no tail, nothing kept and no collection.
+    const PLAIN: bool;
+
+    /// Overwrites every byte of `record`.
+    fn pack(value: &T, record: &mut [u8]);
+
+    /// Appends the tail to `out`, and keeps what has no bytes.
+    #[inline(always)]
+    fn save(&mut self, _value: &T, _out: &mut Writer) {}
+
+    /// Finds out, before anything is changed, whether `value` can be restored.
+    #[inline(always)]
+    fn check(&self, _value: &T) -> Result<(), RestoreError> {
+        Ok(())
+    }
+
+    /// Puts the saved fields back, and touches no others.
+    #[inline(always)]
+    fn restore(&self, value: &mut T, record: &[u8], tail: &mut Reader<'_>) {
+        *value = whole(self.rebuild(record, tail));
+    }
+
+    /// Builds the saved value anew, or returns `None` if `T` is not whole.
+    fn rebuild(&self, record: &[u8], tail: &mut Reader<'_>) -> Option<T>;
+
+    /// Describes the bytes.
+    fn shape() -> &'static Shape;
+
+    /// Packs the records of `values` back to back.
+    #[doc(hidden)]
+    #[inline]
+    fn pack_slice(values: &[T], records: &mut [u8]) {
+        if Self::SIZE > 0 {
+            for (value, record) in values.iter().zip(records.chunks_exact_mut(Self::SIZE)) {
+                Self::pack(value, record);
+            }
+        }
+    }
+
+    /// Undoes `pack_slice`, for a `PLAIN` codec.
+    #[doc(hidden)]
+    #[inline]
+    fn restore_slice(values: &mut [T], records: &[u8]) {
+        let (codec, tail) = (Self::default(), &mut Reader::new(&[]));
+        if Self::SIZE == 0 {
+            return values.iter_mut().for_each(|value| codec.restore(value, &[], tail));
+        }
+        for (value, record) in values.iter_mut().zip(records.chunks_exact(Self::SIZE)) {
+            codec.restore(value, record, tail);
+        }
+    }
+
+    /// Consumes the next value of `input`, and returns `true`, if `value` is provably that value.
+    #[doc(hidden)]
+    #[inline]
+    fn matches(value: &T, input: &mut Reader<'_>) -> bool {
+        let mut buffer = [0; 64];
+        let Some(record) = buffer.get_mut(..Self::SIZE).filter(|_| Self::PLAIN) else {
+            return false;
+        };
+        Self::pack(value, record);
+        record == input.take(Self::SIZE)
+    }
+
+    /// Visits the pools and registries in `value`, in field order.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn collections(_value: &T, _visit: &mut dyn FnMut(&dyn Collection)) {}
+
+    /// Visits the same collections as `collections`, in the same order.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn collections_mut(_value: &mut T, _visit: &mut dyn FnMut(&mut dyn Collection)) {}
+}
+
+/// Unwraps the result of [`Codec::rebuild`] where a [`Rebuilds`] bound has been checked.
+#[inline(always)]
+pub fn whole<T>(rebuilt: Option<T>) -> T {
+    match rebuilt {
+        Some(value) => value,
+        None => unreachable!("a whole type can always be rebuilt"),
+    }
+}
+
+/// Drops what a codec kept of a value that is no longer there.
+#[inline(always)]
+pub fn forget<C: Default>(codec: &mut C) {
+    if core::mem::needs_drop::<C>() {
+        *codec = C::default();
+    }
+}
+
+/// Marks a codec whose [`rebuild`](Codec::rebuild) always succeeds.
+#[diagnostic::on_unimplemented(
+    message = "`{T}` is not whole, so it cannot sit in a `Vec`, an `Option`, a map or an enum",
+    label = "a restore may have to create a `{T}` here, and a snapshot cannot build one",
+    note = "tag all its fields (`#[checkpoint(clone)]` and `#[checkpoint(reset)]` count), or keep the objects in a `Pool`, which brings back the originals",
+    note = "a `Pool` or `Registry` is never whole, and a `with` field is whole only through `Convert`"
+)]
+pub trait Rebuilds<T> {}
+
+/// Marks a codec that saves no pool and no registry.
+#[diagnostic::on_unimplemented(
+    message = "a `Pool` or `Registry` cannot be saved inside another, or behind a shared pointer",
+    label = "this saves a `Pool` or `Registry` of its own",
+    note = "move the inner collection beside the outer one and keep its `Id`s here, or use a `Vec`"
+)]
+pub trait Flat {}
+
+/// Marks a codec that keeps nothing within `D` levels of containers. `F` names the field.
+#[diagnostic::on_unimplemented(
+    message = "`{F}` is kept as it is, so it has no bytes for a checksum, a diff or a file",
+    label = "this saves a `clone` field, a shared pointer or a foreign `Copy` type",
+    note = "give the field bytes with `#[checkpoint(with = As<[f32; 2]>)]` (any type that it converts to and from), `with = Serde`, or your own `Convert`"
+)]
+pub trait HasBytes<D, F> {}
+
+/// One more level for [`HasBytes`] to look through. The limit is what lets recursive types pass.
+pub struct Deeper<D>(PhantomData<D>);
+
+/// How far [`HasBytes`] looks.
+pub type Depth = Deeper<Deeper<Deeper<Deeper<()>>>>;
+
+/// Marks, whatever its type arguments, a type that must never be saved as a foreign `Copy` type.
+pub trait Known {}
+
+/// A type that holds `Items`, for which the derive may choose codecs one by one.
+pub trait Container<Items> {}
+
+/// The codec of a [`Container`] whose items have the codecs `C`.
+pub trait Contains<C>: Sized {
+    /// That codec.
+    type Codec;
+}
+
+/// Marks a [`Container`] that is sound with items saved by the codecs `C`.
+pub trait Accepts<C> {}
+
+/// Writes the number of elements that a container has in the tail.
+#[inline]
+fn pack_len(len: usize, record: &mut [u8]) {
+    let len = u32::try_from(len).expect("a saved container holds at most u32::MAX elements");
+    record.copy_from_slice(&len.to_le_bytes());
+}
+
+#[inline]
+pub(crate) fn read_len(record: &[u8]) -> usize {
+    u32::from_le_bytes(bytemuck::pod_read_unaligned(record)) as usize
+}
+
+/// Calls `read` with `codec`, or with a blank one in place of a codec that kept nothing.
+#[inline(always)]
+fn or_blank<C: Default, R>(codec: Option<&C>, read: impl FnOnce(&C) -> R) -> R {
+    let blank;
+    read(match codec {
+        Some(codec) => codec,
+        None => {
+            blank = C::default();
+            &blank
+        }
+    })
+}
+
+/// Reads a value that can only be looked at once per save, because it is locked or computed.
+///
+/// Plain data goes in the record. Anything else goes in the tail, where one look is enough.
+struct ReadOnce<T, C>(PhantomData<(T, C)>);
+
+impl<T, C: Codec<T>> ReadOnce<T, C> {
+    const SIZE: usize = if C::PLAIN { C::SIZE } else { 0 };
+    const FORM: Form = if C::PLAIN { Form::Inline(C::shape) } else { Form::Boxed(C::shape) };
+
+    #[inline(always)]
+    fn record<'a: 'r, 'r>(record: &'r [u8], tail: &mut Reader<'a>) -> &'r [u8] {
+        if C::PLAIN { record } else { tail.take(C::SIZE) }
+    }
+}

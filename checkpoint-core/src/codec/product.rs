@@ -1,0 +1,247 @@
+//! Tuples, arrays and the standard library's plain structs, all restored by position.
+
+use core::cmp::Reverse;
+use core::num::{Saturating, Wrapping};
+use core::ops::{Range, RangeFrom, RangeInclusive, RangeTo, RangeToInclusive};
+
+use super::{Codec, Convert, Flat, HasBytes, Rebuilds, Via, whole};
+use crate::RestoreError;
+use crate::arena::{Reader, Writer};
+use crate::collection::Collection;
+use crate::schema::{Field, Form, Shape, Variant};
+
+/// Packs one field at the start of `record`, and returns the rest.
+#[inline(always)]
+pub fn put<'a, T, C: Codec<T>>(value: &T, record: &'a mut [u8]) -> &'a mut [u8] {
+    let (head, rest) = record.split_at_mut(C::SIZE);
+    C::pack(value, head);
+    rest
+}
+
+/// Saves a struct field by field. `C` is the tuple of the fields' codecs.
+pub struct Product<C>(C);
+
+macro_rules! product {
+    ([$($param:ident),*] $ty:ty, $($new:ident)? { $($index:tt $field:tt: $t:ident by $c:ident),* } $build:tt) => {
+        impl<$($param,)* $($c: Rebuilds<$t>),*> Rebuilds<$ty> for Product<($($c,)*)> {}
+
+        impl<$($param,)* $($c: Codec<$t>),*> Codec<$ty> for Product<($($c,)*)> {
+            const SIZE: usize = 0 $(+ $c::SIZE)*;
+            const FIXED: bool = true $(&& $c::FIXED)*;
+            const PLAIN: bool = true $(&& $c::PLAIN)*;
+
+            #[inline]
+            fn pack(value: &$ty, record: &mut [u8]) {
+                $(let record = put::<$t, $c>(&value.$field, record);)*
+                debug_assert!(record.is_empty());
+            }
+
+            #[inline]
+            fn save(&mut self, value: &$ty, out: &mut Writer) {
+                $(self.0.$index.save(&value.$field, out);)*
+            }
+
+            #[inline]
+            fn check(&self, value: &$ty) -> Result<(), RestoreError> {
+                $(self.0.$index.check(&value.$field)?;)*
+                Ok(())
+            }
+
+            #[inline]
+            fn restore(&self, value: &mut $ty, record: &[u8], tail: &mut Reader<'_>) {
+                let mut record = Reader::new(record);
+                $(self.0.$index.restore(&mut value.$field, record.take($c::SIZE), tail);)*
+            }
+
+            #[inline]
+            #[allow(non_snake_case)]
+            fn rebuild(&self, record: &[u8], tail: &mut Reader<'_>) -> Option<$ty> {
+                let mut record = Reader::new(record);
+                $(let $c = self.0.$index.rebuild(record.take($c::SIZE), tail)?;)*
+                Some($($new)? $build)
+            }
+
+            fn shape() -> &'static Shape {
+                const {
+                    &Shape::of::<$ty>(
+                        <Self as Codec<$ty>>::SIZE,
+                        Form::Struct(&const {
+                            Variant::new("", &const { [$(Field::new(stringify!($field), $c::shape)),*] })
+                        }),
+                    )
+                }
+            }
+
+            #[inline]
+            fn collections(value: &$ty, visit: &mut dyn FnMut(&dyn Collection)) {
+                $($c::collections(&value.$field, visit);)*
+            }
+
+            #[inline]
+            fn collections_mut(value: &mut $ty, visit: &mut dyn FnMut(&mut dyn Collection)) {
+                $($c::collections_mut(&mut value.$field, visit);)*
+            }
+        }
+    };
+}
+
+/// Covers each prefix of the list, so every arity up to its length.
+macro_rules! tuples {
+    ([$($done:tt)*]) => {};
+    ([$($done:tt)*] $index:tt $t:ident $c:ident $($rest:tt)*) => {
+        tuples!(@one $($done)* $index $t $c);
+        tuples!([$($done)* $index $t $c] $($rest)*);
+    };
+    (@one $($index:tt $t:ident $c:ident)*) => {
+        product!([$($t),*] ($($t,)*), { $($index $index: $t by $c),* } ($($c,)*));
+        container! { [] ($($t,)*) { $($t: $c),* } => Product<($($c,)*)>; }
+        impl<$($c: Default),*> Default for Product<($($c,)*)> {
+            #[inline]
+            fn default() -> Self {
+                Self(($($c::default(),)*))
+            }
+        }
+        impl<$($c: Flat),*> Flat for Product<($($c,)*)> {}
+        impl<D, F, $($c: HasBytes<D, F>),*> HasBytes<D, F> for Product<($($c,)*)> {}
+    };
+}
+
+tuples!([]
+    0 T0 C0 1 T1 C1 2 T2 C2 3 T3 C3 4 T4 C4 5 T5 C5 6 T6 C6 7 T7 C7
+    8 T8 C8 9 T9 C9 10 T10 C10 11 T11 C11 12 T12 C12 13 T13 C13 14 T14 C14 15 T15 C15
+    16 T16 C16 17 T17 C17 18 T18 C18 19 T19 C19 20 T20 C20 21 T21 C21 22 T22 C22 23 T23 C23
+    24 T24 C24 25 T25 C25 26 T26 C26 27 T27 C27 28 T28 C28 29 T29 C29 30 T30 C30 31 T31 C31
+);
+
+product!([T] Wrapping<T>, Wrapping { 0 0: T by C } (C));
+product!([T] Saturating<T>, Saturating { 0 0: T by C } (C));
+product!([T] Reverse<T>, Reverse { 0 0: T by C } (C));
+product!([T] Range<T>, Range { 0 start: T by A, 1 end: T by B } { start: A, end: B });
+product!([T] RangeFrom<T>, RangeFrom { 0 start: T by C } { start: C });
+product!([T] RangeTo<T>, RangeTo { 0 end: T by C } { end: C });
+product!([T] RangeToInclusive<T>, RangeToInclusive { 0 end: T by C } { end: C });
+
+container! {
+    [] Wrapping<T> { T: C } => Product<(C,)>;
+    [] Saturating<T> { T: C } => Product<(C,)>;
+    [] Reverse<T> { T: C } => Product<(C,)>;
+    [] Range<T> { T: C } => Product<(C, C)>;
+    [] RangeFrom<T> { T: C } => Product<(C,)>;
+    [] RangeTo<T> { T: C } => Product<(C,)>;
+    [] RangeToInclusive<T> { T: C } => Product<(C,)>;
+    [const N: usize] [T; N] { T: C } => Array<C, N>;
+}
+
+/// Saves an inclusive range as its ends and whether iteration has exhausted it.
+#[derive(Debug)]
+pub struct Inclusive;
+
+macro_rules! inclusive_ranges {
+    ($($ty:ty)*, $exhaust:expr) => {$(
+        leaf! { [] RangeInclusive<$ty> => Via<Inclusive, Self>; }
+
+        impl Convert<RangeInclusive<$ty>> for Inclusive {
+            type State = ($ty, $ty, bool);
+            const PURE: bool = true;
+
+            fn to_state(range: &RangeInclusive<$ty>) -> Self::State {
+                (*range.start(), *range.end(), range.start() == range.end() && range.is_empty())
+            }
+
+            fn from_state((start, end, exhausted): Self::State) -> RangeInclusive<$ty> {
+                let mut range = start..=end;
+                if exhausted {
+                    $exhaust(&mut range);
+                }
+                range
+            }
+        }
+    )*};
+}
+
+inclusive_ranges!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize char, Iterator::next);
+inclusive_ranges!(f32 f64, core::convert::identity);
+
+/// Saves an array.
+#[derive(Debug)]
+pub struct Array<C, const N: usize>([C; N]);
+
+impl<C: Default, const N: usize> Default for Array<C, N> {
+    #[inline]
+    fn default() -> Self {
+        Self(core::array::from_fn(|_| C::default()))
+    }
+}
+
+impl<T, C: Rebuilds<T>, const N: usize> Rebuilds<[T; N]> for Array<C, N> {}
+impl<C: Flat, const N: usize> Flat for Array<C, N> {}
+impl<D, F, C: HasBytes<D, F>, const N: usize> HasBytes<D, F> for Array<C, N> {}
+
+impl<T, C: Codec<T>, const N: usize> Codec<[T; N]> for Array<C, N> {
+    const SIZE: usize = N * C::SIZE;
+    const FIXED: bool = C::FIXED;
+    const PLAIN: bool = C::PLAIN;
+
+    #[inline(always)]
+    fn pack(values: &[T; N], record: &mut [u8]) {
+        C::pack_slice(values, record);
+    }
+
+    #[inline]
+    fn save(&mut self, values: &[T; N], out: &mut Writer) {
+        if !C::PLAIN {
+            self.0.iter_mut().zip(values).for_each(|(codec, value)| codec.save(value, out));
+        }
+    }
+
+    #[inline]
+    fn check(&self, values: &[T; N]) -> Result<(), RestoreError> {
+        self.0.iter().zip(values).try_for_each(|(codec, value)| codec.check(value))
+    }
+
+    #[inline(always)]
+    fn restore(&self, values: &mut [T; N], record: &[u8], tail: &mut Reader<'_>) {
+        if C::PLAIN {
+            return C::restore_slice(values, record);
+        }
+        let mut record = Reader::new(record);
+        for (codec, value) in self.0.iter().zip(values) {
+            codec.restore(value, record.take(C::SIZE), tail);
+        }
+    }
+
+    #[inline]
+    fn rebuild(&self, record: &[u8], tail: &mut Reader<'_>) -> Option<[T; N]> {
+        let mut record = Reader::new(record);
+        let values = self.0.each_ref().map(|codec| codec.rebuild(record.take(C::SIZE), tail));
+        values.iter().all(Option::is_some).then(|| values.map(whole))
+    }
+
+    fn shape() -> &'static Shape {
+        const { &Shape::of::<[T; N]>(N * C::SIZE, Form::Array(C::shape, N)) }
+    }
+
+    #[inline]
+    fn pack_slice(values: &[[T; N]], records: &mut [u8]) {
+        C::pack_slice(values.as_flattened(), records);
+    }
+
+    #[inline]
+    fn restore_slice(values: &mut [[T; N]], records: &[u8]) {
+        C::restore_slice(values.as_flattened_mut(), records);
+    }
+
+    #[inline]
+    fn collections(values: &[T; N], visit: &mut dyn FnMut(&dyn Collection)) {
+        if !C::PLAIN {
+            values.iter().for_each(|value| C::collections(value, visit));
+        }
+    }
+
+    #[inline]
+    fn collections_mut(values: &mut [T; N], visit: &mut dyn FnMut(&mut dyn Collection)) {
+        if !C::PLAIN {
+            values.iter_mut().for_each(|value| C::collections_mut(value, visit));
+        }
+    }
+}

@@ -1,0 +1,244 @@
+//! Saving through the user's own functions.
+
+use core::fmt;
+use core::marker::PhantomData;
+
+use super::{Codec, Flat, HasBytes, ReadOnce, Rebuilds, whole};
+use crate::arena::{Reader, Writer};
+use crate::schema::{Care, Shape};
+use crate::{Checkpoint, Whole};
+
+/// A getter and a setter for a `T` that cannot be copied, named in `#[checkpoint(with = ..)]`.
+///
+/// Both run on every save and restore, in a pool too. The `T` stays in place, so the field is not
+/// [`Whole`]: implement [`Convert`] instead if the state is enough to build a new one.
+///
+/// ```
+/// use checkpoint_core::{Checkpoint, Snapshot, With};
+/// # mod physics {
+/// #     #[derive(Default)]
+/// #     pub struct Body { kinematic: bool, speed: f32 }
+/// #     impl Body {
+/// #         pub fn is_kinematic(&self) -> bool { self.kinematic }
+/// #         pub fn set_kinematic(&mut self, on: bool) { self.kinematic = on }
+/// #         pub fn speed(&self) -> f32 { self.speed }
+/// #         pub fn set_speed(&mut self, speed: f32) { assert!(!self.kinematic); self.speed = speed }
+/// #     }
+/// # }
+/// use physics::Body; // `set_speed` panics while the body is kinematic
+///
+/// struct Motion;
+///
+/// impl With<Body> for Motion {
+///     type State = (bool, f32);
+///
+///     fn get(body: &Body) -> (bool, f32) {
+///         (body.is_kinematic(), body.speed())
+///     }
+///
+///     fn set(body: &mut Body, (kinematic, speed): (bool, f32)) {
+///         body.set_kinematic(false);
+///         body.set_speed(speed);
+///         body.set_kinematic(kinematic);
+///     }
+/// }
+///
+/// #[derive(Checkpoint, Default)]
+/// struct Rock {
+///     #[checkpoint(with = Motion)]
+///     body: Body,
+/// }
+///
+/// let mut rock = Rock::default();
+/// let flag = Snapshot::of(&rock);
+/// rock.body.set_speed(9.8);
+/// rock.body.set_kinematic(true);
+/// flag.restore(&mut rock)?;
+/// assert_eq!((rock.body.is_kinematic(), rock.body.speed()), (false, 0.0));
+/// # Ok::<(), checkpoint_core::RestoreError>(())
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` does not say how to save `{T}`",
+    note = "write `impl With<{T}> for {Self}` with a getter and a setter, or implement `Convert`"
+)]
+pub trait With<T = Self> {
+    /// What is saved.
+    type State: Whole;
+
+    #[doc(hidden)]
+    const CARE: Care = Care::UNSEEN.and(Care::VISIT);
+
+    /// Reads the state, at a save.
+    fn get(value: &T) -> Self::State;
+
+    /// Writes the state back, at a restore.
+    fn set(value: &mut T, state: Self::State);
+
+    #[doc(hidden)]
+    fn build(_: Self::State) -> Option<T> {
+        None
+    }
+}
+
+/// A conversion of a `T` to a saved state and back, named in `#[checkpoint(with = ..)]`.
+///
+/// Unlike [`With`], it makes a new `T`, so the field is [`Whole`].
+///
+/// ```
+/// use checkpoint_core::{Checkpoint, Convert, Snapshot};
+///
+/// struct Seed;
+///
+/// impl Convert<fastrand::Rng> for Seed {
+///     type State = u64;
+///     fn to_state(rng: &fastrand::Rng) -> u64 { rng.get_seed() }
+///     fn from_state(seed: u64) -> fastrand::Rng { fastrand::Rng::with_seed(seed) }
+/// }
+///
+/// #[derive(Checkpoint)]
+/// struct Dice(#[checkpoint(with = Seed)] fastrand::Rng);
+///
+/// let mut dice = vec![Dice(fastrand::Rng::with_seed(7))];
+/// let flag = Snapshot::of(&dice);
+/// let roll = dice.remove(0).0.u64(..);
+/// flag.restore(&mut dice)?;
+/// assert_eq!(dice[0].0.u64(..), roll);
+/// # Ok::<(), checkpoint_core::RestoreError>(())
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot build a new `{T}`",
+    note = "implement `Convert<{T}>` for it; `With` is enough only for a field that stays in place, outside any `Vec`, `Option`, map or enum"
+)]
+pub trait Convert<T = Self> {
+    /// What is saved.
+    type State: Whole;
+
+    /// Whether the state can only change through a `&mut T`. A pool then skips the objects that
+    /// nobody wrote to.
+    const PURE: bool = false;
+
+    /// Reads the state, at a save.
+    fn to_state(value: &T) -> Self::State;
+
+    /// Builds the value, at a restore.
+    fn from_state(state: Self::State) -> T;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T, A: Convert<T>> With<T> for A {
+    type State = A::State;
+    const CARE: Care = Care { unseen: !A::PURE, ..Care::NONE };
+
+    #[inline]
+    fn get(value: &T) -> A::State {
+        A::to_state(value)
+    }
+
+    #[inline]
+    fn set(value: &mut T, state: A::State) {
+        *value = A::from_state(state);
+    }
+
+    #[inline]
+    fn build(state: A::State) -> Option<T> {
+        Some(A::from_state(state))
+    }
+}
+
+/// Saves a foreign `Copy` type as the `S` that it converts to and from, which gives it bytes.
+///
+/// ```
+/// use checkpoint_core::{As, Checkpoint, Portable};
+///
+/// #[derive(Checkpoint)]
+/// struct Peer {
+///     #[checkpoint(with = As<[u8; 4]>)]
+///     address: std::net::Ipv4Addr,
+/// }
+///
+/// fn has_bytes<T: Portable>() {}
+/// has_bytes::<Peer>();
+/// ```
+#[derive(Debug)]
+pub struct As<S>(PhantomData<S>);
+
+impl<T: Copy + Into<S> + From<S>, S: Whole> Convert<T> for As<S> {
+    type State = S;
+    const PURE: bool = true;
+
+    #[inline]
+    fn to_state(value: &T) -> S {
+        (*value).into()
+    }
+
+    #[inline]
+    fn from_state(state: S) -> T {
+        state.into()
+    }
+}
+
+type StateCodec<A, T> = <<A as With<T>>::State as Checkpoint>::Codec;
+type State<A, T> = ReadOnce<<A as With<T>>::State, StateCodec<A, T>>;
+
+/// The codec of a `T` that is saved through `A`'s [`With`] or [`Convert`].
+///
+/// See [`Checkpoint`] for an example.
+pub struct Via<A: With<T>, T = A>(StateCodec<A, T>);
+
+impl<A: With<T>, T> Default for Via<A, T> {
+    #[inline]
+    fn default() -> Self {
+        Self(Default::default())
+    }
+}
+
+impl<A: With<T>, T> fmt::Debug for Via<A, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Via").finish_non_exhaustive()
+    }
+}
+
+impl<A: Convert<T>, T> Rebuilds<T> for Via<A, T> {}
+impl<A: With<T>, T> Flat for Via<A, T> {}
+impl<D, F, A: With<T>, T> HasBytes<D, F> for Via<A, T> where StateCodec<A, T>: HasBytes<D, F> {}
+
+impl<A: With<T>, T> Via<A, T> {
+    #[inline]
+    fn state(&self, record: &[u8], tail: &mut Reader<'_>) -> A::State {
+        whole(self.0.rebuild(State::<A, T>::record(record, tail), tail))
+    }
+}
+
+impl<A: With<T>, T> Codec<T> for Via<A, T> {
+    const SIZE: usize = State::<A, T>::SIZE;
+    const FIXED: bool = StateCodec::<A, T>::PLAIN;
+    const PLAIN: bool = StateCodec::<A, T>::PLAIN;
+
+    #[inline]
+    fn pack(value: &T, record: &mut [u8]) {
+        if Self::PLAIN {
+            StateCodec::<A, T>::pack(&A::get(value), record);
+        }
+    }
+
+    #[inline]
+    fn save(&mut self, value: &T, out: &mut Writer) {
+        if !Self::PLAIN {
+            out.value(&mut self.0, &A::get(value));
+        }
+    }
+
+    #[inline]
+    fn restore(&self, value: &mut T, record: &[u8], tail: &mut Reader<'_>) {
+        A::set(value, self.state(record, tail));
+    }
+
+    #[inline]
+    fn rebuild(&self, record: &[u8], tail: &mut Reader<'_>) -> Option<T> {
+        A::build(self.state(record, tail))
+    }
+
+    fn shape() -> &'static Shape {
+        const { &Shape::of::<T>(Self::SIZE, State::<A, T>::FORM).needing(A::CARE) }
+    }
+}

@@ -1,0 +1,180 @@
+//! What snapshots and histories ask of a pool or a registry.
+//!
+//! A collection keeps its own saved states. Whoever saved it holds only a [`Handle`].
+
+use alloc::vec::Vec;
+use core::marker::PhantomData;
+
+use spin::mutex::SpinMutex;
+
+use crate::codec::{Codec, HasBytes};
+use crate::engine::{Command, Handle, Mark, Request, Timeline};
+use crate::id::Claim;
+use crate::{Checkpoint, RestoreError};
+
+/// A pool or a registry.
+pub trait Collection {
+    /// Its type's name.
+    fn name(&self) -> &'static str;
+
+    /// Its timeline, whose lock is held for the length of a save.
+    fn timeline(&self) -> &SpinMutex<Timeline<Claim>>;
+
+    /// Carries out `command` on each of its stores.
+    fn command(&self, command: &mut Command);
+
+    /// Ends one claim on a destroyed object, and drops it if that was the last.
+    fn expire(&self, claim: Claim);
+
+    /// Finds out whether [`restore`](Self::restore) can work. Changes nothing that a user can see.
+    fn check(&mut self, mark: Mark) -> Result<(), RestoreError>;
+
+    /// Puts everything back as it was at `mark`.
+    fn restore(&mut self, mark: Mark);
+}
+
+impl dyn Collection + '_ {
+    /// Passes `request` through the timeline to the stores.
+    #[inline]
+    pub(crate) fn request(&self, handle: &mut Option<Handle>, request: Request) {
+        let mut timeline = self.timeline().lock();
+        timeline.request(handle, request, &mut |command| self.command(command));
+        if timeline.has_expired() {
+            drop(timeline);
+            self.sweep();
+        }
+    }
+
+    /// Forgets what dropped handles held.
+    pub(crate) fn collect(&self) {
+        self.timeline().lock().collect(&mut |command| self.command(command));
+        self.sweep();
+    }
+
+    /// Drops the objects that nobody holds any more, with no lock held.
+    pub(crate) fn sweep(&self) {
+        while let Some(claim) = { self.timeline().lock().pop_expired() } {
+            self.expire(claim);
+        }
+    }
+
+    /// The memory held for the recording at `mark`, or else for all snapshots.
+    pub(crate) fn bytes(&self, mark: Option<Mark>) -> usize {
+        self.timeline().lock().bytes(mark, &mut |command| self.command(command))
+    }
+}
+
+/// One handle for each collection in a value, in field order. A type always has the same number.
+#[derive(Debug, Default)]
+pub(crate) struct Handles(Vec<Option<Handle>>);
+
+impl Handles {
+    /// Makes the same request of every collection in `value`.
+    #[inline]
+    pub fn request<T: Checkpoint>(&mut self, value: &T, request: &Request) {
+        let mut index = 0;
+        T::Codec::collections(value, &mut |collection| {
+            if index == self.0.len() {
+                self.0.push(None);
+            }
+            collection.request(&mut self.0[index], request.clone());
+            index += 1;
+        });
+    }
+
+    /// Calls `visit` with each collection in `value` and its mark, until one is not ours.
+    pub fn visit<T: Checkpoint>(
+        &self,
+        value: &T,
+        frame: Option<u64>,
+        mut visit: impl FnMut(&dyn Collection, Mark),
+    ) -> Result<(), RestoreError> {
+        let (mut handles, mut result) = (self.0.iter(), Ok(()));
+        T::Codec::collections(value, &mut |collection| {
+            let mark = mark_in(collection, handles.next(), frame);
+            result = result.and(mark).map(|mark| visit(collection, mark));
+        });
+        result
+    }
+
+    /// Restores every collection in `value`, or none of them.
+    #[inline]
+    pub fn restore<T: Checkpoint>(
+        &self,
+        value: &mut T,
+        frame: Option<u64>,
+    ) -> Result<(), RestoreError> {
+        let (mut handles, mut result) = (self.0.iter(), Ok(()));
+        T::Codec::collections_mut(value, &mut |collection| {
+            let mark = mark_in(collection, handles.next(), frame);
+            result = result.and(mark).and_then(|mark| collection.check(mark));
+        });
+        result?;
+        let mut marks = self.0.iter().flatten().map(|handle| handle.mark(frame));
+        T::Codec::collections_mut(value, &mut |collection| {
+            marks.next().into_iter().for_each(|mark| collection.restore(mark));
+        });
+        Ok(())
+    }
+
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+}
+
+#[inline]
+fn mark_in(
+    collection: &dyn Collection,
+    handle: Option<&Option<Handle>>,
+    frame: Option<u64>,
+) -> Result<Mark, RestoreError> {
+    match handle {
+        Some(Some(handle)) if collection.timeline().lock().owns(handle) => Ok(handle.mark(frame)),
+        _ => Err(RestoreError::Replaced { collection: collection.name() }),
+    }
+}
+
+/// Saves a pool or a registry: as no bytes, since it is reached through [`Codec::collections`].
+/// `C` is the codec of the objects, as far as it is known.
+#[derive(Debug)]
+pub struct Collected<C>(PhantomData<fn() -> C>);
+
+impl<C> Default for Collected<C> {
+    fn default() -> Self {
+        Self(PhantomData)
+    }
+}
+
+impl<D, F, C: HasBytes<D, F>> HasBytes<D, F> for Collected<C> {}
+
+/// The body of `impl Codec<$ty> for Collected`.
+macro_rules! collected {
+    ($ty:ty, $objects:expr) => {
+        const SIZE: usize = 0;
+        const FIXED: bool = true;
+        const PLAIN: bool = false;
+
+        fn pack(_: &$ty, _: &mut [u8]) {}
+
+        fn restore(&self, _: &mut $ty, _: &[u8], _: &mut $crate::arena::Reader<'_>) {}
+
+        fn rebuild(&self, _: &[u8], _: &mut $crate::arena::Reader<'_>) -> Option<$ty> {
+            None
+        }
+
+        fn shape() -> &'static $crate::schema::Shape {
+            const { &$crate::schema::Shape::of::<$ty>(0, $crate::schema::Form::Collection($objects)) }
+        }
+
+        #[inline]
+        fn collections(value: &$ty, visit: &mut dyn FnMut(&dyn Collection)) {
+            visit(value);
+        }
+
+        #[inline]
+        fn collections_mut(value: &mut $ty, visit: &mut dyn FnMut(&mut dyn Collection)) {
+            visit(value);
+        }
+    };
+}
+pub(crate) use collected;

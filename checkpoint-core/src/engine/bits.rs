@@ -1,0 +1,218 @@
+//! A set of rows.
+
+use alloc::vec::Vec;
+use core::cell::Cell;
+
+/// The rows that one summary flag stands for.
+const BLOCK: usize = 64 * 64;
+
+/// A bit set whose operations cost time for the members, and almost none for the rest.
+#[derive(Clone, Debug, Default)]
+pub struct Bits {
+    words: Vec<u64>,
+    /// A block whose flag is `false` has no members.
+    blocks: Vec<bool>,
+    len: usize,
+}
+
+impl Bits {
+    /// The number of rows, members or not.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Makes room for the rows below `len`.
+    #[inline]
+    pub fn grow(&mut self, len: usize) {
+        self.len = self.len.max(len);
+        if len > self.words.len() * 64 {
+            self.words.resize(len.div_ceil(64), 0);
+            self.blocks.resize(len.div_ceil(BLOCK), false);
+        }
+    }
+
+    #[inline(always)]
+    pub fn insert(&mut self, row: usize) {
+        self.words[row / 64] |= 1 << (row % 64);
+        self.blocks[row / BLOCK] = true;
+    }
+
+    /// Adds `row`, growing to fit, and returns whether it is new.
+    pub fn add(&mut self, row: usize) -> bool {
+        self.grow(row + 1);
+        let new = !self.contains(row);
+        self.insert(row);
+        new
+    }
+
+    #[inline]
+    pub fn remove(&mut self, row: usize) -> bool {
+        let was = self.contains(row);
+        if was {
+            self.words[row / 64] &= !(1 << (row % 64));
+        }
+        was
+    }
+
+    #[inline]
+    pub fn contains(&self, row: usize) -> bool {
+        self.words.get(row / 64).is_some_and(|word| word >> (row % 64) & 1 == 1)
+    }
+
+    pub fn fill(&mut self) {
+        self.words.fill(!0);
+        self.blocks.fill(true);
+        if let Some(last) = self.words.last_mut() {
+            *last >>= self.len.wrapping_neg() % 64;
+        }
+    }
+
+    #[inline]
+    pub fn clear(&mut self) {
+        for (words, block) in self.words.chunks_mut(64).zip(&mut self.blocks) {
+            if core::mem::take(block) {
+                words.fill(0);
+            }
+        }
+    }
+
+    /// Whether there may be members.
+    #[inline]
+    pub fn maybe_any(&self) -> bool {
+        self.blocks.contains(&true)
+    }
+
+    pub fn count(&self) -> usize {
+        let ones =
+            |words: &[u64]| words.iter().map(|word| word.count_ones() as usize).sum::<usize>();
+        self.occupied_blocks().map(|(_, words)| ones(words)).sum()
+    }
+
+    /// Adds every member of `other`.
+    pub fn union(&mut self, other: &Self) {
+        self.grow(other.len);
+        for (block, words) in other.occupied_blocks() {
+            self.blocks[block] = true;
+            self.words[block * 64..].iter_mut().zip(words).for_each(|(word, more)| *word |= more);
+        }
+    }
+
+    /// The lowest member from `start` on.
+    #[inline]
+    pub fn next(&self, start: usize) -> Option<usize> {
+        let mut index = start / 64;
+        let mut word = self.words.get(index)? & (!0 << (start % 64));
+        while word == 0 {
+            index += 1;
+            if index % 64 == 0 {
+                index += 64 * self.blocks.get(index / 64..)?.iter().position(|&any| any)?;
+            }
+            word = *self.words.get(index)?;
+        }
+        Some(index * 64 + word.trailing_zeros() as usize)
+    }
+
+    /// Removes the lowest member, which is known to be `floor` or above.
+    #[inline]
+    pub fn pop_first(&mut self, floor: usize) -> Option<usize> {
+        let first = self.next(floor);
+        let empty = floor / BLOCK..first.unwrap_or(self.len) / BLOCK;
+        if !empty.is_empty() {
+            self.blocks[empty].fill(false);
+        }
+        first.inspect(|&row| self.words[row / 64] ^= 1 << (row % 64))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = usize> {
+        core::iter::successors(self.next(0), |row| self.next(row + 1))
+    }
+
+    /// Passes the members to `visit` in ascending order, up to a hundred or so at a time.
+    ///
+    /// Listing members apart from working on them keeps the unpredictable branches out of the
+    /// work, whose cache misses can then overlap.
+    #[inline]
+    pub fn batches(&self, mut visit: impl FnMut(&[u32])) {
+        let (mut batch, mut len) = ([0; 128], 0);
+        for (block, words) in self.occupied_blocks() {
+            for (index, &word) in words.iter().enumerate() {
+                let base = (block * BLOCK + index * 64) as u32;
+                len += list(word, base, batch[len..].first_chunk_mut().expect("flushed at 64"));
+                if len >= 64 {
+                    visit(&batch[..len]);
+                    len = 0;
+                }
+            }
+        }
+        if len > 0 {
+            visit(&batch[..len]);
+        }
+    }
+
+    /// The words, for guards that each set their own bit.
+    #[inline]
+    pub fn cells(&mut self) -> &[Cell<u64>] {
+        self.blocks.fill(true);
+        Cell::from_mut(&mut self.words[..]).as_slice_of_cells()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.words.capacity() * 8 + self.blocks.capacity()
+    }
+
+    #[inline]
+    fn occupied_blocks(&self) -> impl Iterator<Item = (usize, &[u64])> {
+        self.words.chunks(64).enumerate().filter(|&(block, _)| self.blocks[block])
+    }
+}
+
+/// Writes the rows of `word`'s bits to the front of `out`, and returns how many there are.
+#[inline(always)]
+fn list(mut word: u64, base: u32, out: &mut [u32; 64]) -> usize {
+    if word == !0 {
+        out.iter_mut().zip(0..).for_each(|(row, bit)| *row = base + bit);
+        return 64;
+    }
+    // A few at a time whether or not they exist: a sparse word then takes no branch that can miss.
+    let mut len = 0;
+    for rows in out.as_chunks_mut::<4>().0 {
+        for row in rows {
+            *row = base + word.trailing_zeros();
+            len += usize::from(word != 0);
+            word &= word.wrapping_sub(1);
+        }
+        if word == 0 {
+            break;
+        }
+    }
+    len
+}
+
+#[cfg(test)]
+mod tests {
+    use alloc::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn every_listing_matches_a_plain_set() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for len in [1, 63, 64, 65, 4096, 4097, 20_000] {
+            for members in [0, 1, len / 50, len, 8 * len] {
+                let (mut bits, mut model) = (Bits::default(), BTreeSet::new());
+                bits.grow(len);
+                for row in (0..members).map(|_| rng.usize(..len)) {
+                    assert_eq!(bits.add(row), model.insert(row));
+                }
+                let mut batched = Vec::new();
+                bits.batches(|rows| batched.extend(rows.iter().map(|&row| row as usize)));
+                assert!(batched.iter().eq(&model));
+                assert!(bits.iter().eq(batched));
+                assert_eq!(bits.count(), model.len());
+                bits.fill();
+                assert!(bits.iter().eq(0..len));
+            }
+        }
+    }
+}

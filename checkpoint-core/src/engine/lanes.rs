@@ -1,0 +1,263 @@
+//! One frame's changes to an image, in a form that can be played in either direction.
+//!
+//! A *lane* is the four bytes from some offset, read as an integer. What is stored is how much it
+//! grew. A lane that grows two frames running joins the *moving* set, for which only the change in
+//! that growth is stored: steady motion then costs a bit or two per number, floats included. A
+//! lane joins at rest, and leaves once it has been at rest for a frame, so neither needs a value.
+
+use alloc::vec::Vec;
+
+use super::bitio::{BitReader, BitWriter};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Lane {
+    offset: u32,
+    growth: u32,
+}
+
+/// A frame, unpacked. Offsets ascend.
+#[derive(Debug, Default)]
+struct Frame {
+    leaving: Vec<u32>,
+    joining: Vec<u32>,
+    /// For each moving lane, after those two, the change in its growth.
+    accelerations: Vec<u32>,
+    /// The lanes that grew without being in the moving set.
+    offsets: Vec<u32>,
+    growths: Vec<u32>,
+}
+
+/// The moving set as of one frame, and the buffers to get to the next.
+#[derive(Debug, Default)]
+pub struct Lanes {
+    pub moving: Vec<Lane>,
+    /// The lanes of the frame being written, and of the one before.
+    changed: Vec<Lane>,
+    previous: Vec<Lane>,
+    /// How many of `previous` end before the offset being written.
+    passed: usize,
+    frame: Frame,
+    merged: Vec<Lane>,
+}
+
+impl Lanes {
+    /// Overwrites `old`, which starts at `base` in the image, with `new`, and notes the lanes that
+    /// change. Calls go in ascending order.
+    #[inline]
+    pub fn write(&mut self, base: usize, old: &mut [u8], new: &[u8]) {
+        let mut at = 0;
+        while let Some(first) = first_difference(old, new, at) {
+            // A number's low bytes may stay the same for a frame. Its lane must not move for that.
+            let passed = &mut self.passed;
+            while self
+                .previous
+                .get(*passed)
+                .is_some_and(|lane| lane.offset as usize + 4 <= base + first)
+            {
+                *passed += 1;
+            }
+            let known = self.previous.get(*passed).map(|lane| lane.offset as usize);
+            let known = known.filter(|offset| (base + at..=base + first).contains(offset));
+            let start = known.map_or(first, |offset| offset - base);
+            let offset = u32::try_from(base + start).expect("a recorded column is under 4 GiB");
+            let value = load(new, start);
+            self.changed.push(Lane { offset, growth: value.wrapping_sub(load(old, start)) });
+            store(old, start, value);
+            at = start + 4;
+        }
+    }
+
+    /// Appends the frame that was written to `out`, unless it is empty. Returns its lane count.
+    pub fn commit(&mut self, out: &mut Vec<u8>) -> usize {
+        let Self { moving, changed, previous, frame, merged, .. } = self;
+        frame.lists().into_iter().for_each(|(list, _)| list.clear());
+        merged.clear();
+        let (mut members, mut recent) = (moving.iter().peekable(), previous.iter().peekable());
+        let end = Lane { offset: u32::MAX, growth: 0 };
+        for &lane in changed.iter().chain([&end]) {
+            while let Some(stopped) = members.next_if(|member| member.offset < lane.offset) {
+                if stopped.growth == 0 {
+                    frame.leaving.push(stopped.offset);
+                } else {
+                    frame.accelerations.push(stopped.growth.wrapping_neg());
+                    merged.push(Lane { growth: 0, ..*stopped });
+                }
+            }
+            while recent.next_if(|recent| recent.offset < lane.offset).is_some() {}
+            let before = match members.next_if(|member| member.offset == lane.offset) {
+                Some(member) => member.growth,
+                None if lane.offset == end.offset => break,
+                None if recent.peek().is_some_and(|recent| recent.offset == lane.offset) => {
+                    frame.joining.push(lane.offset);
+                    0
+                }
+                None => {
+                    frame.offsets.push(lane.offset);
+                    frame.growths.push(lane.growth);
+                    continue;
+                }
+            };
+            frame.accelerations.push(lane.growth.wrapping_sub(before));
+            merged.push(lane);
+        }
+        core::mem::swap(moving, merged);
+        core::mem::swap(previous, changed);
+        changed.clear();
+        self.passed = 0;
+        let lanes = frame.accelerations.len() + frame.offsets.len() + frame.leaving.len();
+        if lanes > 0 {
+            frame.encode(out);
+        }
+        lanes
+    }
+
+    /// Applies the frame at the start of `bytes`, or with `FORWARD` unset undoes it.
+    #[inline]
+    pub fn play<const FORWARD: bool>(
+        &mut self,
+        bytes: &[u8],
+        image: &mut [u8],
+        changed: &mut impl FnMut(usize),
+    ) {
+        let Self { moving, frame, merged, .. } = self;
+        frame.decode(bytes);
+        let mut grow = |offset: u32, growth: u32| {
+            let (at, growth) =
+                (offset as usize, if FORWARD { growth } else { growth.wrapping_neg() });
+            store(image, at, load(image, at).wrapping_add(growth));
+            changed(at);
+        };
+        if FORWARD {
+            regroup(moving, &frame.leaving, &frame.joining, merged);
+        }
+        for (lane, &acceleration) in moving.iter_mut().zip(&frame.accelerations) {
+            if FORWARD {
+                lane.growth = lane.growth.wrapping_add(acceleration);
+            }
+            grow(lane.offset, lane.growth);
+            if !FORWARD {
+                lane.growth = lane.growth.wrapping_sub(acceleration);
+            }
+        }
+        frame
+            .offsets
+            .iter()
+            .zip(&frame.growths)
+            .for_each(|(&offset, &growth)| grow(offset, growth));
+        if !FORWARD {
+            regroup(moving, &frame.joining, &frame.leaving, merged);
+        }
+    }
+
+    /// Gives back the memory of an earlier, much larger frame.
+    pub fn trim(&mut self, lanes: usize) {
+        let room = 4 * lanes + 256;
+        if self.changed.capacity().max(self.merged.capacity()) > 2 * room {
+            self.frame.lists().into_iter().for_each(|(list, _)| list.shrink_to(room));
+            for lanes in [&mut self.moving, &mut self.changed, &mut self.previous, &mut self.merged]
+            {
+                lanes.shrink_to(room);
+            }
+        }
+    }
+
+    pub fn bytes(&self) -> usize {
+        let Frame { leaving, joining, accelerations, offsets, growths } = &self.frame;
+        let lanes = [&self.moving, &self.changed, &self.previous, &self.merged].map(Vec::capacity);
+        let numbers = [leaving, joining, accelerations, offsets, growths].map(Vec::capacity);
+        8 * lanes.iter().sum::<usize>() + 4 * numbers.iter().sum::<usize>()
+    }
+}
+
+impl Frame {
+    /// Each list, and whether it holds offsets.
+    #[inline]
+    fn lists(&mut self) -> [(&mut Vec<u32>, bool); 5] {
+        let Self { leaving, joining, accelerations, offsets, growths } = self;
+        [
+            (leaving, true),
+            (joining, true),
+            (accelerations, false),
+            (offsets, true),
+            (growths, false),
+        ]
+    }
+
+    /// Makes the numbers small (offsets as gaps, the rest zigzagged), and writes them.
+    fn encode(&mut self, out: &mut Vec<u8>) {
+        let mut writer = BitWriter::new(out);
+        for (list, ascending) in self.lists() {
+            let mut last = 0;
+            for value in list.iter_mut() {
+                *value = match ascending {
+                    true => *value - core::mem::replace(&mut last, *value),
+                    false => *value << 1 ^ (value.cast_signed() >> 31).cast_unsigned(),
+                };
+            }
+            writer.list(list);
+        }
+        writer.finish();
+    }
+
+    fn decode(&mut self, bytes: &[u8]) {
+        let mut reader = BitReader::new(bytes);
+        for (list, ascending) in self.lists() {
+            reader.list(list);
+            let mut last = 0;
+            for value in list {
+                last = if ascending {
+                    last + *value
+                } else {
+                    *value >> 1 ^ (*value & 1).wrapping_neg()
+                };
+                *value = last;
+            }
+        }
+    }
+}
+
+/// Takes the lanes at `leaving` out of `moving`, and puts in lanes at rest at `joining`.
+#[inline]
+fn regroup(moving: &mut Vec<Lane>, leaving: &[u32], joining: &[u32], merged: &mut Vec<Lane>) {
+    if leaving.is_empty() && joining.is_empty() {
+        return;
+    }
+    let mut leaving = leaving.iter().peekable();
+    let mut joining = joining.iter().map(|&offset| Lane { offset, growth: 0 }).peekable();
+    merged.clear();
+    for &lane in moving.iter().filter(|lane| leaving.next_if_eq(&&lane.offset).is_none()) {
+        merged.extend(core::iter::from_fn(|| joining.next_if(|new| new.offset < lane.offset)));
+        merged.push(lane);
+    }
+    merged.extend(joining);
+    core::mem::swap(moving, merged);
+}
+
+#[inline(always)]
+fn first_difference(old: &[u8], new: &[u8], mut at: usize) -> Option<usize> {
+    let word = |bytes: &[u8], at: usize| Some(u64::from_le_bytes(*bytes.get(at..)?.first_chunk()?));
+    while let (Some(a), Some(b)) = (word(old, at), word(new, at)) {
+        if a != b {
+            return Some(at + (a ^ b).trailing_zeros() as usize / 8);
+        }
+        at += 8;
+    }
+    (at..old.len()).find(|&at| old[at] != new[at])
+}
+
+/// Reads a lane. One that runs past the end of `bytes` never carries there, so zeros will do.
+#[inline(always)]
+fn load(bytes: &[u8], at: usize) -> u32 {
+    match bytes[at..].first_chunk() {
+        Some(lane) => u32::from_le_bytes(*lane),
+        None => bytes[at..].iter().rev().fold(0, |lane, &byte| lane << 8 | u32::from(byte)),
+    }
+}
+
+#[inline(always)]
+fn store(bytes: &mut [u8], at: usize, value: u32) {
+    match bytes[at..].first_chunk_mut() {
+        Some(lane) => *lane = value.to_le_bytes(),
+        None => bytes[at..].iter_mut().zip(value.to_le_bytes()).for_each(|(byte, new)| *byte = new),
+    }
+}

@@ -1,0 +1,261 @@
+//! One column's change tracking, in front of its snapshots and recordings.
+
+use alloc::vec::Vec;
+
+use super::bits::Bits;
+use super::image::{Image, Live, Saved};
+use super::ledger::Ledger;
+use super::tape::Tape;
+use super::timeline::{Command, Mark, Work};
+use crate::Checkpoint;
+use crate::arena::Writer;
+use crate::codec::Codec;
+use crate::schema::Care;
+
+/// The saved states of one column of `T`s, and which of its rows have been written to.
+///
+/// The ledger and each tape have an image of their own, and a set of rows in which that image is
+/// *stale*. The live rows equal an image except where they are dirty or it is stale.
+///
+/// See the [module](super) for an example.
+#[derive(Debug)]
+pub struct Store<T, C = <T as Checkpoint>::Codec> {
+    pub(crate) dirty: Bits,
+    /// Found at the first save.
+    care: Option<Care>,
+    /// See [`Live::versions`].
+    versions: Vec<u32>,
+    clock: u32,
+    scratch: Writer,
+    ledger: Ledger<T, C>,
+    ledger_stale: Bits,
+    tapes: Vec<Tape<T, C>>,
+}
+
+impl<T, C> Default for Store<T, C> {
+    fn default() -> Self {
+        Self {
+            dirty: Bits::default(),
+            care: None,
+            versions: Vec::new(),
+            clock: 0,
+            scratch: Writer::default(),
+            ledger: Ledger::default(),
+            ledger_stale: Bits::default(),
+            tapes: Vec::new(),
+        }
+    }
+}
+
+impl<T, C: Codec<T>> Store<T, C> {
+    /// Makes room for the rows below `len`. New rows count as vacant until they are touched.
+    #[inline]
+    pub fn grow(&mut self, len: usize) {
+        self.dirty.grow(len);
+    }
+
+    /// Notes that `row` may have been written to, filled or vacated.
+    #[inline(always)]
+    pub fn touch(&mut self, row: usize) {
+        self.dirty.insert(row);
+    }
+
+    /// Notes that any row may have been. The next save compares them all.
+    pub fn touch_all(&mut self) {
+        self.dirty.fill();
+    }
+
+    /// Carries out a timeline's `command`. `get` gives the value in a row, if there is one.
+    #[inline]
+    pub fn command<'v>(&mut self, command: &mut Command, get: impl Fn(usize) -> Option<&'v T>)
+    where
+        T: 'v,
+    {
+        match &mut command.0 {
+            Work::Save(mark) => self.save(*mark, get),
+            Work::Release(ticket) => {
+                self.ledger.release(*ticket);
+                self.tapes.retain(|tape| tape.ticket != *ticket);
+            }
+            Work::Keep(ticket, frames) => {
+                let len = self.dirty.len();
+                self.tapes.retain_mut(|tape| tape.ticket != *ticket || tape.keep(frames, len));
+            }
+            Work::Measure(Some(ticket), bytes) => {
+                *bytes += self.tape(*ticket).map_or(0, Tape::bytes)
+            }
+            Work::Measure(None, bytes) => {
+                *bytes += self.ledger.bytes() + self.dirty.bytes() + self.versions.capacity() * 4;
+            }
+            Work::Compare(mark, differs) => *differs = *differs || self.any_differ(*mark, get),
+        }
+    }
+
+    fn save<'v>(&mut self, mark: Mark, get: impl Fn(usize) -> Option<&'v T>)
+    where
+        T: 'v,
+    {
+        if let (Some(frame), None) = (mark.frame, self.tape(mark.ticket)) {
+            self.tapes.push(Tape::new(mark.ticket, frame, self.dirty.len()));
+        }
+        let care = self.begin(mark);
+        if care.unseen {
+            self.dirty.fill();
+        }
+        let live = &mut Live {
+            get,
+            len: self.dirty.len(),
+            versions: &self.versions,
+            incomparable: care.kept && care.unseen,
+            scratch: &mut self.scratch,
+        };
+        match (mark.frame, self.tapes.iter_mut().find(|tape| tape.ticket == mark.ticket)) {
+            (Some(frame), Some(tape)) => tape.record(frame, &self.dirty, live),
+            _ => self.ledger.save(mark.ticket, &mut self.dirty, live),
+        }
+        self.dirty.clear();
+    }
+
+    /// Brings up the state at `mark`, and returns whether this store was part of it.
+    ///
+    /// The live values are left alone, so a seek need not be followed by a
+    /// [`restore`](Self::restore). The rows that may differ count as touched.
+    pub fn seek(&mut self, mark: Mark) -> bool {
+        if mark.frame.is_some() && self.tape(mark.ticket).is_none() {
+            return false;
+        }
+        let care = self.begin(mark);
+        let found = match mark.frame {
+            None => self.ledger.seek(mark.ticket, &mut self.dirty),
+            Some(frame) => (self.tapes.iter_mut().find(|tape| tape.ticket == mark.ticket))
+                .is_some_and(|tape| tape.seek(frame, &mut self.dirty)),
+        };
+        if care.unseen || care.visit {
+            self.dirty.fill();
+        }
+        found
+    }
+
+    /// After a successful [`seek`](Self::seek), passes each row that may differ to `restore`, which
+    /// must put back every one that holds a value. If it panics, the rows all stay touched.
+    #[inline]
+    pub fn restore(&mut self, mark: Mark, mut restore: impl FnMut(usize, Saved<'_, T, C>)) {
+        let Some(image) = self.image(mark) else { return };
+        self.dirty.batches(|rows| {
+            for &row in rows {
+                restore(row as usize, image.saved(row as usize));
+            }
+        });
+        self.settle(mark);
+    }
+
+    /// After a [`seek`](Self::seek), one row as it was saved.
+    #[inline]
+    pub fn saved(&self, mark: Mark, row: usize) -> Option<Saved<'_, T, C>> {
+        self.image(mark).map(|image| image.saved(row))
+    }
+
+    /// After a [`seek`](Self::seek), whether restoring `value`, which is in `row`, would change it.
+    ///
+    /// Kept values cannot be compared: they count as changed if the row was touched in between.
+    pub fn differs(&mut self, mark: Mark, row: usize, value: &T) -> bool {
+        let mut scratch = core::mem::take(&mut self.scratch);
+        let differs = self.image(mark).is_none_or(|image| {
+            self.versions.get(row).is_some_and(|&version| version != image.extras[row].version)
+                || image.saved(row).bytes_differ(value, &mut scratch)
+        });
+        self.scratch = scratch;
+        differs
+    }
+
+    /// Notes that every touched row has been put back as it was at `mark`.
+    #[inline]
+    pub(crate) fn settle(&mut self, mark: Mark) {
+        if !self.versions.is_empty() {
+            let mut versions = core::mem::take(&mut self.versions);
+            if let Some(image) = self.image(mark) {
+                self.dirty.iter().for_each(|row| versions[row] = image.extras[row].version);
+            }
+            self.versions = versions;
+        }
+        self.spread(mark);
+        self.dirty.clear();
+    }
+
+    #[inline]
+    pub(crate) fn care(&mut self) -> Care {
+        *self.care.get_or_insert_with(|| C::shape().total_care())
+    }
+
+    /// The state last saved or sought for `mark`.
+    #[inline]
+    pub(crate) fn image(&self, mark: Mark) -> Option<&Image<T, C>> {
+        match mark.frame {
+            None => self.ledger.image(),
+            Some(frame) => self.tape(mark.ticket).and_then(|tape| tape.image(frame)),
+        }
+    }
+
+    fn any_differ<'v>(&mut self, mark: Mark, get: impl Fn(usize) -> Option<&'v T>) -> bool
+    where
+        T: 'v,
+    {
+        if !self.seek(mark) {
+            return false;
+        }
+        let mut next = self.dirty.next(0);
+        while let Some(row) = next {
+            if get(row).is_some_and(|value| self.differs(mark, row, value)) {
+                break;
+            }
+            next = self.dirty.next(row + 1);
+        }
+        self.park(mark);
+        next.is_some()
+    }
+
+    /// Makes the dirty rows cover all those in which the live values may differ from `mark`'s image.
+    #[inline]
+    fn begin(&mut self, mark: Mark) -> Care {
+        let care = self.care();
+        if care.kept {
+            self.clock = self.clock.wrapping_add(1);
+            self.versions.resize(self.dirty.len(), 0);
+            self.dirty.iter().for_each(|row| self.versions[row] = self.clock);
+        }
+        self.spread(mark);
+        let (dirty, stale) = self.dirty_and_stale(mark);
+        if stale.maybe_any() {
+            dirty.union(stale);
+            stale.clear();
+        }
+        care
+    }
+
+    /// Ends a seek that restores nothing, so that its rows do not count as written to.
+    pub(crate) fn park(&mut self, mark: Mark) {
+        let (dirty, stale) = self.dirty_and_stale(mark);
+        stale.union(dirty);
+        dirty.clear();
+    }
+
+    #[inline]
+    fn dirty_and_stale(&mut self, mark: Mark) -> (&mut Bits, &mut Bits) {
+        let tape = self.tapes.iter_mut().find(|tape| tape.ticket == mark.ticket);
+        (&mut self.dirty, tape.map_or(&mut self.ledger_stale, |tape| &mut tape.stale))
+    }
+
+    /// Makes the dirty rows stale in every image but `mark`'s.
+    #[inline]
+    fn spread(&mut self, mark: Mark) {
+        for tape in &mut self.tapes {
+            let stale =
+                if tape.ticket == mark.ticket { &mut self.ledger_stale } else { &mut tape.stale };
+            stale.union(&self.dirty);
+        }
+    }
+
+    fn tape(&self, ticket: u32) -> Option<&Tape<T, C>> {
+        self.tapes.iter().find(|tape| tape.ticket == ticket)
+    }
+}

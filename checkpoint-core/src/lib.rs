@@ -1,0 +1,39 @@
+//! Instant checkpoints for games.
+
+#![no_std]
+
+extern crate alloc;
+extern crate self as checkpoint_core;
+#[cfg(any(feature = "std", test))]
+extern crate std;
+
+#[doc(hidden)]
+#[path = "private.rs"]
+pub mod __private;
+mod arena;
+mod checkpoint;
+mod codec;
+mod collection;
+pub mod engine;
+mod error;
+mod id;
+mod objects;
+mod pool;
+mod registry;
+mod schema;
+mod snapshot;
+
+pub use checkpoint_derive::Checkpoint;
+
+pub use self::checkpoint::{Checkpoint, Object, Portable, Whole};
+#[cfg(feature = "serde")]
+pub use self::codec::Serde;
+pub use self::codec::{As, Convert, DynCheckpoint, Dynamic, Via, With};
+pub use self::error::RestoreError;
+pub use self::id::{AnyId, Id, Watch};
+pub use self::objects::events::{Event, Events};
+pub use self::objects::iter::{Iter, IterMut, Mut};
+pub use self::pool::Pool;
+pub use self::registry::{Admits, AnyThread, OneThread, RegistryOf, Threads};
+pub use self::registry::{DeadParent, Place, Registry, SyncRegistry, Transform, TreeError};
+pub use self::snapshot::Snapshot;

@@ -1,0 +1,179 @@
+//! Iterating over objects.
+
+use core::cell::Cell;
+use core::fmt;
+use core::iter::{Enumerate, FusedIterator};
+use core::ops::{Deref, DerefMut};
+use core::slice;
+
+use super::column::{Column, Entry};
+use crate::{Checkpoint, Id};
+
+/// Lends an object, and notes it as changed only if it is written to.
+///
+/// ```
+/// use checkpoint_core::Pool;
+///
+/// let mut timers = Pool::from_iter([0, 3]);
+/// for mut timer in timers.values_mut() {
+///     if *timer > 0 {
+///         *timer -= 1; // the next save looks at this one alone
+///     }
+/// }
+/// assert!(timers.values().eq(&[0, 2]));
+/// ```
+pub struct Mut<'a, T> {
+    object: &'a mut T,
+    word: &'a Cell<u64>,
+    bit: u64,
+}
+
+impl<'a, T> Mut<'a, T> {
+    #[inline(always)]
+    pub(crate) fn new(object: &'a mut T, word: &'a Cell<u64>, bit: u64) -> Self {
+        Self { object, word, bit }
+    }
+
+    /// Gives the plain reference, and notes the object as changed.
+    ///
+    /// ```
+    /// # use checkpoint_core::{Mut, Pool};
+    /// let mut pool = Pool::from_iter([1]);
+    /// let all: Vec<&mut i32> = pool.values_mut().map(Mut::into_inner).collect();
+    /// assert_eq!(all, [&1]);
+    /// ```
+    #[inline(always)]
+    pub fn into_inner(guard: Self) -> &'a mut T {
+        guard.word.update(|word| word | guard.bit);
+        guard.object
+    }
+}
+
+impl<T> Deref for Mut<'_, T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        self.object
+    }
+}
+
+impl<T> DerefMut for Mut<'_, T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut T {
+        Mut::into_inner(Mut::new(self.object, self.word, self.bit))
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for Mut<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.object.fmt(f)
+    }
+}
+
+/// The objects of one type with their ids, from [`Pool::iter`](crate::Pool::iter).
+pub struct Iter<'a, T> {
+    entries: slice::Iter<'a, Option<Entry<T>>>,
+    left: usize,
+}
+
+/// The same for writing, from [`Pool::iter_mut`](crate::Pool::iter_mut).
+pub struct IterMut<'a, T> {
+    entries: Enumerate<slice::IterMut<'a, Option<Entry<T>>>>,
+    dirty: &'a [Cell<u64>],
+    left: usize,
+}
+
+impl<'a, T: Checkpoint> Iter<'a, T> {
+    /// Over `column`, which has `len` objects.
+    #[inline]
+    pub(crate) fn new(column: Option<(&'a Column<T>, usize)>) -> Self {
+        let (entries, left) = column.map_or((&[][..], 0), |(column, len)| (&column.entries, len));
+        Self { entries: entries.iter(), left }
+    }
+}
+
+impl<'a, T: Checkpoint> IterMut<'a, T> {
+    /// Over `column`, which has `len` objects.
+    #[inline]
+    pub(crate) fn new(column: Option<(&'a mut Column<T>, usize)>) -> Self {
+        let (entries, dirty, left): (&mut [_], &[_], _) = match column {
+            Some((column, len)) => (&mut column.entries, column.store.get_mut().dirty.cells(), len),
+            None => (&mut [], &[], 0),
+        };
+        Self { entries: entries.iter_mut().enumerate(), dirty, left }
+    }
+}
+
+impl<'a, T> Iter<'a, T> {
+    #[inline(always)]
+    fn item(entry: &'a Option<Entry<T>>, _: ()) -> Option<(Id<T>, &'a T)> {
+        entry.as_ref().map(|entry| (entry.id.typed(), &entry.object))
+    }
+
+    #[inline(always)]
+    fn context(&self) {}
+}
+
+impl<'a, T> IterMut<'a, T> {
+    #[inline(always)]
+    fn item(
+        (row, entry): (usize, &'a mut Option<Entry<T>>),
+        dirty: &'a [Cell<u64>],
+    ) -> Option<(Id<T>, Mut<'a, T>)> {
+        let entry = entry.as_mut()?;
+        Some((entry.id.typed(), Mut::new(&mut entry.object, &dirty[row / 64], 1 << (row % 64))))
+    }
+
+    #[inline(always)]
+    fn context(&self) -> &'a [Cell<u64>] {
+        self.dirty
+    }
+}
+
+/// Counting the objects that are left ends a loop at the last one, however many rows follow it.
+macro_rules! iterators {
+    ($($name:ident: $object:ty),*) => {$(
+        impl<'a, T> Iterator for $name<'a, T> {
+            type Item = (Id<T>, $object);
+
+            #[inline(always)]
+            fn next(&mut self) -> Option<Self::Item> {
+                self.left = self.left.checked_sub(1)?;
+                let context = self.context();
+                self.entries.find_map(|entry| Self::item(entry, context))
+            }
+
+            #[inline]
+            fn size_hint(&self) -> (usize, Option<usize>) {
+                (self.left, Some(self.left))
+            }
+        }
+
+        impl<T> DoubleEndedIterator for $name<'_, T> {
+            #[inline]
+            fn next_back(&mut self) -> Option<Self::Item> {
+                self.left = self.left.checked_sub(1)?;
+                let context = self.context();
+                self.entries.by_ref().rev().find_map(|entry| Self::item(entry, context))
+            }
+        }
+
+        impl<T> ExactSizeIterator for $name<'_, T> {}
+        impl<T> FusedIterator for $name<'_, T> {}
+
+        impl<T> fmt::Debug for $name<'_, T> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.debug_struct(stringify!($name)).field("left", &self.left).finish_non_exhaustive()
+            }
+        }
+    )*};
+}
+
+iterators!(Iter: &'a T, IterMut: Mut<'a, T>);
+
+impl<T> Clone for Iter<'_, T> {
+    fn clone(&self) -> Self {
+        Self { entries: self.entries.clone(), left: self.left }
+    }
+}

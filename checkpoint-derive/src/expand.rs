@@ -1,0 +1,149 @@
+//! The generated items: a codec, which holds the fields' codecs, and the impls around it.
+
+use std::collections::BTreeSet;
+
+use proc_macro_crate::{FoundCrate, crate_name};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, format_ident, quote};
+use syn::{DeriveInput, Error, Generics, Member, parse_quote};
+
+use crate::ast::Input;
+use crate::attr::TypeAttrs;
+use crate::plan::{Plan, Saved};
+use crate::{methods, shape};
+
+pub fn derive(input: &Input) -> TokenStream {
+    let plan = Plan::new(input);
+    let Plan { nodes, items, functions, conditions, .. } = &plan;
+    let (this, codec, probes) = (&nodes.this, &nodes.codec, &nodes.probes);
+    let (parameters, _, own_clause) = input.syntax.generics.split_for_impl();
+    let bounds = bounds(&plan);
+    let names: Vec<_> = plan.all_saved().map(|field| &field.name).collect();
+    let codecs = plan.all_saved().map(|field| &field.codec);
+    let (methods, shape, markers) =
+        (methods::codec_items(&plan), shape::method(&plan), markers(&plan));
+    scoped(
+        Some(&input.attrs),
+        &quote! {
+            #(#probes)*
+            #(#items)*
+
+            pub struct __Codec #parameters where #bounds {
+                #(#names: #codecs,)*
+                __value: __cp::PhantomData<fn() -> #this>,
+            }
+
+            #[automatically_derived]
+            impl #parameters __cp::Default for #codec where #bounds {
+                #[inline]
+                fn default() -> Self {
+                    Self { #(#names: __cp::Default::default(),)* __value: __cp::PhantomData }
+                }
+            }
+
+            impl #parameters #codec where #bounds {
+                #(#functions)*
+            }
+
+            #[automatically_derived]
+            impl #parameters __cp::Codec<#this> for #codec where #bounds {
+                #methods
+                #shape
+            }
+
+            #[automatically_derived]
+            impl #parameters __cp::Checkpoint for #this where #bounds #(#conditions,)* {
+                type Codec = #codec;
+            }
+
+            impl #parameters __cp::Known for #this #own_clause {}
+
+            #markers
+        },
+    )
+}
+
+/// The one error, and impls that keep the type's users from adding errors of their own.
+pub fn fallback(syntax: &DeriveInput, error: &Error) -> TokenStream {
+    let (ident, (parameters, arguments, clause)) =
+        (&syntax.ident, syntax.generics.split_for_impl());
+    let stub = quote! {
+        impl #parameters __cp::Checkpoint for #ident #arguments #clause {
+            type Codec = __cp::Missing;
+        }
+    };
+    let (error, stub) =
+        (error.to_compile_error(), scoped(TypeAttrs::parse(&syntax.attrs).ok().as_ref(), &stub));
+    quote!(#error #stub)
+}
+
+/// Hides `items` in an anonymous scope, in which `__cp` is the core's module for generated code.
+fn scoped(attrs: Option<&TypeAttrs>, items: &TokenStream) -> TokenStream {
+    let named = |package| match crate_name(package).ok()? {
+        FoundCrate::Name(name) => Some(Ident::new(&name, Span::call_site())),
+        FoundCrate::Itself => None,
+    };
+    let given =
+        attrs.and_then(|attrs| attrs.core.as_ref()).map(|core| core.value.to_token_stream());
+    let core = given
+        .or_else(|| named("checkpoint-core").map(|core| quote!(::#core)))
+        .or_else(|| named("checkpoint-bevy").map(|plugin| quote!(::#plugin::checkpoint_core)))
+        .unwrap_or_else(|| quote!(::checkpoint_core));
+    quote! {
+        #[allow(deprecated, private_bounds, non_camel_case_types, clippy::type_complexity)]
+        const _: () = {
+            use #core::__private as __cp;
+            #items
+        };
+    }
+}
+
+/// The type's own predicates and those that its fields add, each followed by a comma.
+fn bounds(plan: &Plan) -> TokenStream {
+    let own = plan.input.syntax.generics.where_clause.iter().flat_map(|clause| &clause.predicates);
+    let added = &plan.nodes.bounds;
+    quote!(#(#own,)* #(#added,)*)
+}
+
+/// The properties that the codec has if its fields' codecs do.
+///
+/// The unused `for<'__a>` makes a false bound on a concrete type mean "not implemented", where it
+/// would otherwise be an error.
+fn markers(plan: &Plan) -> TokenStream {
+    let (this, codec, bounds) = (&plan.nodes.this, &plan.nodes.codec, bounds(plan));
+    let (parameters, _, _) = plan.input.syntax.generics.split_for_impl();
+    // An enum's fields were asserted to be whole, and asking again would be a cycle.
+    let in_place = plan.complex().filter(|_| !plan.input.is_enum);
+    let (codecs, types): (Vec<_>, Vec<_>) = in_place.map(|field| (&field.codec, &field.ty)).unzip();
+    let whole = (!plan.has_untagged()).then(|| {
+        quote! {
+            impl #parameters __cp::Rebuilds<#this> for #codec
+            where #bounds #(for<'__a> #codecs: __cp::Rebuilds<#types>,)* {}
+        }
+    });
+
+    let label = |field: &Saved| match &field.source.member {
+        Member::Named(name) => name.clone(),
+        Member::Unnamed(index) => format_ident!("_{}", index.index),
+    };
+    let (complex, labels) = (plan.complex().map(|field| &field.codec), plan.complex().map(label));
+    let distinct: BTreeSet<_> = labels.clone().collect();
+    let (distinct, mut extended): (_, Generics) =
+        (distinct.iter(), plan.input.syntax.generics.clone());
+    extended
+        .params
+        .extend::<[syn::GenericParam; 2]>([parse_quote!(__Depth), parse_quote!(__Field)]);
+    let (extended, _, _) = extended.split_for_impl();
+    quote! {
+        #whole
+
+        impl #parameters __cp::Flat for #codec where #bounds #(for<'__a> #codecs: __cp::Flat,)* {}
+
+        mod __fields {
+            #(pub enum #distinct {})*
+        }
+
+        impl #extended __cp::HasBytes<__Depth, __Field> for #codec
+        where #bounds #(#complex: __cp::HasBytes<__Depth, __fields::#labels>,)* {}
+    }
+}

@@ -1,0 +1,213 @@
+//! The bodies of the codec's methods.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use crate::plan::{Plan, Saved, VariantPlan};
+
+/// Everything in `impl Codec`, except the shape.
+pub fn codec_items(plan: &Plan) -> TokenStream {
+    let this = &plan.nodes.this;
+    let (constants, pack, save) = (constants(plan), pack(plan), save(plan));
+    let (restore, rebuild, visits) = (restore(plan), rebuild(plan), visits(plan));
+    quote! {
+        #constants
+
+        #[inline]
+        fn pack(__value: &#this, __record: &mut [__cp::u8]) {
+            let __record = &mut __record[..<Self as __cp::Codec<#this>>::SIZE];
+            #pack
+        }
+
+        #save
+
+        #[inline]
+        fn restore(&self, __value: &mut #this, __record: &[__cp::u8], __tail: &mut __cp::Reader<'_>) {
+            #restore
+        }
+
+        #[inline]
+        fn rebuild(&self, __record: &[__cp::u8], __tail: &mut __cp::Reader<'_>) -> __cp::Option<#this> {
+            #rebuild
+        }
+
+        #visits
+    }
+}
+
+fn as_codec(Saved { codec, ty, .. }: &Saved) -> TokenStream {
+    quote!(<#codec as __cp::Codec<#ty>>)
+}
+
+fn tag_size(plan: &Plan) -> TokenStream {
+    let count = plan.variants.len();
+    quote!({ __cp::tag_size(#count) })
+}
+
+fn constants(plan: &Plan) -> TokenStream {
+    let sizes = plan.variants.iter().filter(|variant| !variant.saved.is_empty()).map(|variant| {
+        let codecs = variant.saved.iter().map(as_codec);
+        quote!(#(#codecs::SIZE)+*)
+    });
+    let tag = if plan.input.is_enum { tag_size(plan) } else { quote!(0) };
+    let complex: Vec<_> = plan.complex().map(as_codec).collect();
+    quote! {
+        const SIZE: __cp::usize = __cp::record_size(#tag, &[#(#sizes),*]);
+        const FIXED: __cp::bool = true #(&& #complex::FIXED)*;
+        const PLAIN: __cp::bool = true #(&& #complex::PLAIN)*;
+    }
+}
+
+/// Binds a variant's saved fields, and its reset fields too if they are `written`.
+fn pattern(variant: &VariantPlan, written: bool) -> TokenStream {
+    let saved = variant.saved.iter().map(|field| (&field.source.member, &field.name));
+    let reset =
+        variant.reset.iter().filter(|_| written).map(|field| (&field.source.member, &field.name));
+    let (path, (members, names)): (_, (Vec<_>, Vec<_>)) =
+        (&variant.path, saved.chain(reset).unzip());
+    quote!(#path { #(#members: #names,)* .. })
+}
+
+/// Matches `__value` against every variant.
+fn by_variant(plan: &Plan, arm: impl Fn(u32, &VariantPlan) -> TokenStream) -> TokenStream {
+    if plan.variants.is_empty() {
+        return quote!(match *__value {});
+    }
+    let patterns = plan.variants.iter().map(|variant| pattern(variant, false));
+    let arms = (0..).zip(&plan.variants).map(|(tag, variant)| arm(tag, variant));
+    quote!(match __value { #(#patterns => { #arms })* })
+}
+
+fn pack(plan: &Plan) -> TokenStream {
+    let tag_size = tag_size(plan);
+    by_variant(plan, |tag, variant| {
+        let tag = plan
+            .input
+            .is_enum
+            .then(|| quote!(let __record = __cp::put_tag::<#tag_size>(#tag, __record);));
+        let fields = variant.saved.iter().map(|Saved { name, ty, codec, .. }| {
+            quote!(let __record = __cp::put::<#ty, #codec>(#name, __record);)
+        });
+        quote!(#tag #(#fields)*)
+    })
+}
+
+fn save(plan: &Plan) -> Option<TokenStream> {
+    plan.complex().next()?;
+    let this = &plan.nodes.this;
+    let stale = plan.variants.iter().filter(|_| plan.variants.len() > 1).filter_map(|variant| {
+        let names: Vec<_> = variant.saved.iter().filter(|field| !field.scalar).map(|field| &field.name).collect();
+        let path = &variant.path;
+        (!names.is_empty()).then(|| quote!(if let #path { .. } = __value {} else { #(__cp::forget(&mut self.#names);)* }))
+    });
+    let body = by_variant(plan, |_, variant| {
+        let fields = variant.saved.iter().filter(|field| !field.scalar).map(|field| {
+            let (codec, name) = (as_codec(field), &field.name);
+            quote!(#codec::save(&mut self.#name, #name, __out);)
+        });
+        quote!(#(#fields)*)
+    });
+    Some(quote! {
+        #[inline]
+        fn save(&mut self, __value: &#this, __out: &mut __cp::Writer) {
+            #(#stale)*
+            #body
+        }
+    })
+}
+
+/// Declares `__fields`, a reader of the record, and for an enum `__tag`.
+fn open_record(plan: &Plan) -> TokenStream {
+    let (this, tag_size) = (&plan.nodes.this, tag_size(plan));
+    let tag =
+        plan.input.is_enum.then(|| quote!(let __tag = __cp::take_tag::<#tag_size>(__fields);));
+    quote! {
+        let __fields = &mut __cp::Reader::new(&__record[..<Self as __cp::Codec<#this>>::SIZE]);
+        #tag
+    }
+}
+
+fn restore(plan: &Plan) -> TokenStream {
+    let (this, open) = (&plan.nodes.this, open_record(plan));
+    let hook =
+        plan.input.attrs.after_restore.as_ref().map(|_| quote!(Self::__after_restore(__value);));
+    let arms = (0u32..).zip(&plan.variants).map(|(tag, variant)| {
+        let guard = plan.input.is_enum.then(|| quote!(if __tag == #tag));
+        let saved = variant.saved.iter().map(|field| &field.name);
+        let (pattern, reset) =
+            (pattern(variant, true), variant.reset.iter().map(|field| &field.name));
+        quote! {
+            #pattern #guard => {
+                #(__cp::restore(&self.#saved, #saved, __fields, __tail);)*
+                #(*#reset = Self::#reset();)*
+            }
+        }
+    });
+    if !plan.input.is_enum {
+        return quote!(#open match __value { #(#arms)* } #hook);
+    }
+    let assign = quote!(return __cp::assign(self, __value, __record, __tail));
+    quote! {
+        if __cp::assigns::<#this>() {
+            #assign;
+        }
+        #open
+        match __value { #(#arms)* _ => #assign }
+        #hook
+    }
+}
+
+fn rebuild(plan: &Plan) -> TokenStream {
+    if plan.has_untagged() || plan.variants.is_empty() {
+        return quote!(__cp::None);
+    }
+    let mut values = plan.variants.iter().map(|VariantPlan { path, saved, reset, .. }| {
+        let saved = saved.iter().map(|Saved { source, name, .. }| {
+            let member = &source.member;
+            quote!(#member: __cp::rebuild(&self.#name, __fields, __tail)?)
+        });
+        let (members, names) =
+            (reset.iter().map(|field| &field.source.member), reset.iter().map(|field| &field.name));
+        quote!(#path { #(#saved,)* #(#members: Self::#names(),)* })
+    });
+    // The last variant takes every tag that is left, so that there is no branch for a bad one.
+    let (last, tags) = (values.next_back(), 0u32..plan.variants.len() as u32);
+    let value = if plan.input.is_enum {
+        quote!(match __tag { #(#tags => #values,)* _ => #last })
+    } else {
+        quote!(#last)
+    };
+    let open = open_record(plan);
+    match plan.input.attrs.after_restore {
+        Some(_) => {
+            quote!(#open let mut __value = #value; Self::__after_restore(&mut __value); __cp::Some(__value))
+        }
+        None => quote!(#open __cp::Some(#value)),
+    }
+}
+
+/// The methods that reach what is restored in place. An enum has nothing of the kind.
+fn visits(plan: &Plan) -> Option<TokenStream> {
+    plan.complex().next().filter(|_| !plan.input.is_enum)?;
+    let this = &plan.nodes.this;
+    let codecs: Vec<_> = plan.complex().map(as_codec).collect();
+    let members: Vec<_> = plan.complex().map(|field| &field.source.member).collect();
+    let names = plan.complex().map(|field| &field.name);
+    Some(quote! {
+        #[inline]
+        fn check(&self, __value: &#this) -> __cp::Result<(), __cp::RestoreError> {
+            #(#codecs::check(&self.#names, &__value.#members)?;)*
+            __cp::Ok(())
+        }
+
+        #[inline]
+        fn collections(__value: &#this, __visit: &mut __cp::Visit<'_>) {
+            #(#codecs::collections(&__value.#members, __visit);)*
+        }
+
+        #[inline]
+        fn collections_mut(__value: &mut #this, __visit: &mut __cp::VisitMut<'_>) {
+            #(#codecs::collections_mut(&mut __value.#members, __visit);)*
+        }
+    })
+}

@@ -1,0 +1,171 @@
+//! Choosing how each field's type is saved. See `checkpoint_core::__private` for the other half.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote};
+use syn::{DeriveInput, GenericParam, Ident, Type};
+
+use crate::attr::Mode;
+use crate::tokens::{at, bare, last_segment, mentions, parts, replace_self};
+
+const SCALARS: [&str; 16] = [
+    "bool", "char", "f32", "f64", "i8", "i16", "i32", "i64", "i128", "isize", "u8", "u16", "u32",
+    "u64", "u128", "usize",
+];
+
+/// Builds nodes, and gathers what they need.
+pub struct Nodes<'a> {
+    syntax: &'a DeriveInput,
+    /// The deriving type, and its codec.
+    pub this: TokenStream,
+    pub codec: TokenStream,
+    /// One constant for each probe.
+    pub probes: Vec<TokenStream>,
+    /// What the codecs of generic fields need in order to exist.
+    pub bounds: Vec<TokenStream>,
+}
+
+/// Whether `ty` is made of built-in scalars alone, which need no probe, check or visit.
+pub fn is_scalar(ty: &Type) -> bool {
+    match bare(ty) {
+        Type::Array(array) => is_scalar(&array.elem),
+        Type::Tuple(tuple) => tuple.elems.iter().all(is_scalar),
+        Type::Path(path) => {
+            path.path.get_ident().is_some_and(|name| SCALARS.iter().any(|scalar| name == scalar))
+        }
+        _ => false,
+    }
+}
+
+/// The items of what looks like a container. The name is only a hint, which a probe confirms.
+fn items(ty: &Type) -> Vec<&Type> {
+    let arguments = parts(ty);
+    let Some(name) = last_segment(ty) else { return arguments };
+    let count = match name.as_str() {
+        "SmallVec" => return arguments.into_iter().flat_map(parts).collect(),
+        "Box" | "Cow" => match arguments.first().map(|first| (bare(first), last_segment(first))) {
+            Some((Type::Slice(slice), _)) => return vec![&slice.elem],
+            Some((Type::TraitObject(_), _)) => 0,
+            Some((_, inner)) => {
+                usize::from(name == "Box" && inner.is_none_or(|inner| inner != "str"))
+            }
+            None => 0,
+        },
+        "Rc" | "Arc" => usize::from(
+            arguments
+                .first()
+                .is_some_and(|first| last_segment(first).is_some() && !parts(first).is_empty()),
+        ),
+        "Vec" | "VecDeque" | "BinaryHeap" | "ArrayVec" | "Option" | "Pool" | "Cell" | "RefCell"
+        | "Mutex" | "RwLock" | "Wrapping" | "Saturating" | "Reverse" | "Range" => 1,
+        "Result" => 2,
+        _ if name.ends_with("Map") => 2,
+        _ => usize::from(name.ends_with("Set")),
+    };
+    let sized = |item: &&Type| !matches!(bare(item), Type::TraitObject(_) | Type::Slice(_));
+    let items: Vec<_> = arguments.into_iter().take(count).filter(sized).collect();
+    if items.len() == count { items } else { Vec::new() }
+}
+
+impl<'a> Nodes<'a> {
+    pub fn new(syntax: &'a DeriveInput) -> Self {
+        let (ident, (_, arguments, _)) = (&syntax.ident, syntax.generics.split_for_impl());
+        let turbofish = arguments.as_turbofish();
+        let (this, codec) = (quote!(#ident #turbofish), quote!(__Codec #arguments));
+        Self { syntax, this, codec, probes: Vec::new(), bounds: Vec::new() }
+    }
+
+    /// The user's tokens, made fit for use outside the type's own impls.
+    pub fn spell(&self, tokens: impl ToTokens) -> TokenStream {
+        replace_self(tokens, &self.this)
+    }
+
+    pub fn is_generic(&self, tokens: impl ToTokens) -> bool {
+        let is_parameter = |ident: &Ident| {
+            self.syntax.generics.params.iter().any(|param| match param {
+                GenericParam::Type(param) => param.ident == *ident,
+                GenericParam::Const(param) => param.ident == *ident,
+                GenericParam::Lifetime(param) => param.lifetime.ident == *ident,
+            })
+        };
+        mentions(self.spell(tokens), &is_parameter)
+    }
+
+    /// The node of a saved field, and whether it depends on the type's parameters.
+    pub fn field(&mut self, ty: &Type, mode: &Mode) -> (TokenStream, bool) {
+        let (spelled, generic) = (self.spell(ty), self.is_generic(ty));
+        match mode {
+            Mode::Clone if generic => {
+                self.bounds.push(quote!(#spelled: ::core::clone::Clone));
+                (given(&spelled, &quote!(__cp::AsClone<#spelled>), ty), true)
+            }
+            Mode::Clone => {
+                (self.probe(ty, &quote!(()), &quote!(()), &quote!({ __cp::CLONE_PROBE })), false)
+            }
+            Mode::With(adapter) => {
+                let with = self.spell(adapter);
+                if generic || self.is_generic(adapter) {
+                    self.bounds.push(quote!(#with: __cp::With<#spelled>));
+                    return (given(&spelled, &quote!(__cp::Via<#with, #spelled>), ty), true);
+                }
+                (at(self.probe(ty, &with, &with, &quote!({ __cp::WITH_PROBE })), adapter), false)
+            }
+            _ => (self.node(ty), generic),
+        }
+    }
+
+    fn node(&mut self, ty: &Type) -> TokenStream {
+        let (spelled, items) = (self.spell(ty), items(ty));
+        let named = last_segment(ty).is_some();
+        if is_scalar(ty) && items.is_empty() {
+            return given(&spelled, &quote!(__cp::Scalar), ty);
+        }
+        if self.is_generic(ty) {
+            if self.is_this(ty) {
+                return given(&spelled, &self.codec, ty);
+            }
+            if items.is_empty() || (named && !self.needs_look(ty)) {
+                self.bounds.push(quote!(#spelled: __cp::Checkpoint));
+                return at(quote!(__cp::Node<#spelled, { __cp::OWN }>), ty);
+            }
+        }
+        let types: Vec<_> = items.iter().map(|item| self.spell(item)).collect();
+        let nodes: Vec<_> = items.iter().map(|item| self.node(item)).collect();
+        if !items.is_empty() && (!named || self.is_generic(ty)) {
+            return at(quote!(__cp::Node<#spelled, { __cp::CONTAINER }, (#(#nodes,)*)>), ty);
+        }
+        self.probe(ty, &quote!((#(#types,)*)), &quote!((#(#nodes,)*)), &quote!(0))
+    }
+
+    fn probe(
+        &mut self,
+        ty: &Type,
+        asked: &TokenStream,
+        items: &TokenStream,
+        stage: &TokenStream,
+    ) -> TokenStream {
+        let (name, spelled) = (format_ident!("__KIND{}", self.probes.len()), self.spell(ty));
+        self.probes.push(quote! {
+            const #name: __cp::u8 = __cp::kind(|| __cp::Probe::<#spelled, #asked, #stage>::NEW.kind());
+        });
+        at(quote!(__cp::Node<#spelled, #name, #items>), ty)
+    }
+
+    /// Whether a plain bound on a generic container would be wrong: it would miss a foreign item,
+    /// or be a cycle.
+    fn needs_look(&self, ty: &Type) -> bool {
+        items(ty).into_iter().any(|item| {
+            self.is_this(item)
+                || !(self.is_generic(item) || is_scalar(item))
+                || self.needs_look(item)
+        })
+    }
+
+    fn is_this(&self, ty: &Type) -> bool {
+        let plain = |tokens: TokenStream| tokens.to_string().replace("::", "").replace(' ', "");
+        plain(self.spell(bare(ty))) == plain(self.this.clone())
+    }
+}
+
+fn given(spelled: &TokenStream, codec: &TokenStream, ty: &Type) -> TokenStream {
+    at(quote!(__cp::Node<#spelled, { __cp::GIVEN }, #codec>), ty)
+}

@@ -1,0 +1,59 @@
+//! The static schema.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::ext::IdentExt;
+
+use crate::attr::Mode;
+use crate::plan::{Plan, Saved, VariantPlan};
+
+pub fn method(plan: &Plan) -> TokenStream {
+    let (this, variants) = (&plan.nodes.this, plan.variants.iter().map(variant));
+    let (name, aliases) = (plan.input.syntax.ident.unraw().to_string(), &plan.input.attrs.aliases);
+    let form = match plan.input.is_enum {
+        true => quote!(__cp::Form::Enum(&[#(#variants),*])),
+        false => quote!(__cp::Form::Struct(&#(#variants)*)),
+    };
+    let resets = plan.variants.iter().any(|variant| !variant.reset.is_empty());
+    let care = if resets || plan.input.attrs.after_restore.is_some() {
+        quote!(VISIT)
+    } else {
+        quote!(NONE)
+    };
+    quote! {
+        fn shape() -> &'static __cp::Shape {
+            const {
+                &__cp::Shape {
+                    name: __cp::type_name::<#this>,
+                    declared: &[#name #(, #aliases)*],
+                    size: <Self as __cp::Codec<#this>>::SIZE,
+                    form: #form,
+                    care: __cp::Care::#care,
+                    accepts: __cp::None,
+                }
+            }
+        }
+    }
+}
+
+fn variant(VariantPlan { source, saved, .. }: &VariantPlan) -> TokenStream {
+    let (name, aliases, fields) =
+        (source.ident.unraw().to_string(), &source.aliases, saved.iter().map(field));
+    let untagged = source
+        .fields
+        .iter()
+        .filter(|field| matches!(field.mode(), Mode::Skip))
+        .map(|field| field.name());
+    quote!(__cp::Variant { name: #name, aliases: &[#(#aliases),*], fields: &[#(#fields),*], untagged: &[#(#untagged),*] })
+}
+
+fn field(Saved { source, ty, codec, default, .. }: &Saved) -> TokenStream {
+    let (name, aliases) = (source.name(), &source.attrs.aliases);
+    let default = match default {
+        Some(function) => {
+            quote!(__cp::Some(|__out| __cp::write_default::<#ty, #codec>(__out, Self::#function())))
+        }
+        None => quote!(__cp::None),
+    };
+    quote!(__cp::Field { name: #name, aliases: &[#(#aliases),*], shape: <#codec as __cp::Codec<#ty>>::shape, default: #default })
+}
