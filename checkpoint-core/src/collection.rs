@@ -7,8 +7,9 @@ use core::marker::PhantomData;
 
 use spin::mutex::SpinMutex;
 
-use crate::codec::{Codec, HasBytes};
-use crate::engine::{Command, Handle, Mark, Request, Timeline};
+use crate::codec::refusals::{CanBeCreated, CanBeNested};
+use crate::codec::{Codec, Flat, HasBytes, Rebuilds};
+use crate::engine::{Command, Handle, Mark, Request, Timeline, Work};
 use crate::id::Claim;
 use crate::{Checkpoint, RestoreError};
 
@@ -56,6 +57,13 @@ impl dyn Collection + '_ {
         while let Some(claim) = { self.timeline().lock().pop_expired() } {
             self.expire(claim);
         }
+    }
+
+    /// Whether the present differs from `mark`.
+    pub(crate) fn differs(&self, mark: Mark) -> bool {
+        let (_lock, mut command) = (self.timeline().lock(), Command(Work::Compare(mark, false)));
+        self.command(&mut command);
+        matches!(command.0, Work::Compare(_, true))
     }
 
     /// The memory held for the recording at `mark`, or else for all snapshots.
@@ -145,6 +153,8 @@ impl<C> Default for Collected<C> {
     }
 }
 
+impl<C, T: CanBeCreated> Rebuilds<T> for Collected<C> {}
+impl<C> Flat for Collected<C> where PhantomData<C>: CanBeNested {}
 impl<D, F, C: HasBytes<D, F>> HasBytes<D, F> for Collected<C> {}
 
 /// The body of `impl Codec<$ty> for Collected`.

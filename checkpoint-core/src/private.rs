@@ -12,6 +12,8 @@ pub use core::primitive::{bool, u8, usize};
 use bytemuck::Pod;
 
 pub use crate::arena::{Reader, Writer};
+pub use crate::codec::refusals::HasNoUntaggedField;
+use crate::codec::refusals::RewoundByClone;
 use crate::codec::{Accepts, AsCopy, AsPod, Container, Contains, SharedCell};
 pub use crate::codec::{AsClone, Codec, Flat, HasBytes, Known, Rebuilds, Scalar, Via, With};
 pub use crate::codec::{forget, put, whole};
@@ -39,13 +41,6 @@ pub const WITH_PROBE: u8 = 20;
 
 pub type Visit<'a> = dyn FnMut(&dyn Collection) + 'a;
 pub type VisitMut<'a> = dyn FnMut(&mut dyn Collection) + 'a;
-
-/// Never implemented: it exists for its message.
-#[diagnostic::on_unimplemented(
-    message = "`clone` would restore the pointer in `{Self}` but not what it points to",
-    note = "write a bare `#[checkpoint]`, which restores both"
-)]
-pub trait RewoundByClone {}
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has no default value",

@@ -115,12 +115,10 @@ fn markers(plan: &Plan) -> TokenStream {
     // An enum's fields were asserted to be whole, and asking again would be a cycle.
     let in_place = plan.complex().filter(|_| !plan.input.is_enum);
     let (codecs, types): (Vec<_>, Vec<_>) = in_place.map(|field| (&field.codec, &field.ty)).unzip();
-    let whole = (!plan.has_untagged()).then(|| {
-        quote! {
-            impl #parameters __cp::Rebuilds<#this> for #codec
-            where #bounds #(for<'__a> #codecs: __cp::Rebuilds<#types>,)* {}
-        }
-    });
+    let whole = match plan.has_untagged() {
+        true => quote!(for<'__a> #this: __cp::HasNoUntaggedField),
+        false => quote!(#(for<'__a> #codecs: __cp::Rebuilds<#types>,)*),
+    };
 
     let label = |field: &Saved| match &field.source.member {
         Member::Named(name) => name.clone(),
@@ -135,7 +133,7 @@ fn markers(plan: &Plan) -> TokenStream {
         .extend::<[syn::GenericParam; 2]>([parse_quote!(__Depth), parse_quote!(__Field)]);
     let (extended, _, _) = extended.split_for_impl();
     quote! {
-        #whole
+        impl #parameters __cp::Rebuilds<#this> for #codec where #bounds #whole {}
 
         impl #parameters __cp::Flat for #codec where #bounds #(for<'__a> #codecs: __cp::Flat,)* {}
 

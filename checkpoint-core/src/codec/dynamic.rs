@@ -3,7 +3,8 @@
 use alloc::boxed::Box;
 use core::any::{Any, TypeId, type_name};
 
-use super::{Codec, Flat};
+use super::refusals::CanBeCreated;
+use super::{Codec, Flat, Rebuilds};
 use crate::arena::{Reader, Writer};
 use crate::schema::{Care, Form, Shape};
 use crate::{Object, RestoreError};
@@ -101,7 +102,9 @@ impl<E: ?Sized> Default for Dynamic<E> {
     }
 }
 
+impl<E: ?Sized, T: CanBeCreated> Rebuilds<T> for Dynamic<E> {}
 impl<E: ?Sized> Flat for Dynamic<E> {}
+has_bytes!([E: ?Sized] Dynamic<E>, never for Box<E>);
 
 impl<E: ?Sized, T: ?Sized + DynCheckpoint<E>> Codec<Box<T>> for Dynamic<E> {
     const SIZE: usize = 0;

@@ -53,6 +53,7 @@ mod slotmap {
     pub struct Slotted<M, C>(AsCopy<M>, Elements<C>);
 
     self_contained!([M, C] Slotted<M, C>);
+    has_bytes!([M, C] Slotted<M, C>, never for M);
 
     impl<M, C: Default> Default for Slotted<M, C> {
         fn default() -> Self {

@@ -15,6 +15,7 @@ pub type AsClone<T> = Kept<T, true>;
 pub type AsCopy<T> = Kept<T, false>;
 
 self_contained!([T, const UNSEEN: bool] Kept<T, UNSEEN>);
+has_bytes!([T, const UNSEEN: bool] Kept<T, UNSEEN>, never for T);
 
 impl<T, const UNSEEN: bool> Default for Kept<T, UNSEEN> {
     #[inline]

@@ -53,6 +53,10 @@ macro_rules! has_bytes {
     ([$($generics:tt)*] $codec:ty) => {
         impl<D, F, $($generics)*> $crate::codec::HasBytes<D, F> for $codec {}
     };
+    ([$($generics:tt)*] $codec:ty, never for $kept:ty) => {
+        impl<D, F, $($generics)*> $crate::codec::HasBytes<D, F> for $codec
+        where $kept: $crate::codec::refusals::IsSavedAsBytes<F> {}
+    };
     ([$($generics:tt)*] $codec:ty: $($item:ident),+) => {
         impl<F, $($generics)*> $crate::codec::HasBytes<(), F> for $codec {}
         impl<D, F, $($generics)*> $crate::codec::HasBytes<$crate::codec::Deeper<D>, F> for $codec

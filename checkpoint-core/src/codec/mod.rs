@@ -12,6 +12,7 @@ mod kept;
 mod list;
 mod map;
 mod product;
+pub mod refusals;
 mod scalar;
 mod shared;
 mod text;
@@ -134,28 +135,12 @@ pub fn forget<C: Default>(codec: &mut C) {
 }
 
 /// Marks a codec whose [`rebuild`](Codec::rebuild) always succeeds.
-#[diagnostic::on_unimplemented(
-    message = "`{T}` is not whole, so it cannot sit in a `Vec`, an `Option`, a map or an enum",
-    label = "a restore may have to create a `{T}` here, and a snapshot cannot build one",
-    note = "tag all its fields (`#[checkpoint(clone)]` and `#[checkpoint(reset)]` count), or keep the objects in a `Pool`, which brings back the originals",
-    note = "a `Pool` or `Registry` is never whole, and a `with` field is whole only through `Convert`"
-)]
 pub trait Rebuilds<T> {}
 
 /// Marks a codec that saves no pool and no registry.
-#[diagnostic::on_unimplemented(
-    message = "a `Pool` or `Registry` cannot be saved inside another, or behind a shared pointer",
-    label = "this saves a `Pool` or `Registry` of its own",
-    note = "move the inner collection beside the outer one and keep its `Id`s here, or use a `Vec`"
-)]
 pub trait Flat {}
 
 /// Marks a codec that keeps nothing within `D` levels of containers. `F` names the field.
-#[diagnostic::on_unimplemented(
-    message = "`{F}` is kept as it is, so it has no bytes for a checksum, a diff or a file",
-    label = "this saves a `clone` field, a shared pointer or a foreign `Copy` type",
-    note = "give the field bytes with `#[checkpoint(with = As<[f32; 2]>)]` (any type that it converts to and from), `with = Serde`, or your own `Convert`"
-)]
 pub trait HasBytes<D, F> {}
 
 /// One more level for [`HasBytes`] to look through. The limit is what lets recursive types pass.

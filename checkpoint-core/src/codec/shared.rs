@@ -20,6 +20,7 @@ pub struct Shared<P, C> {
 }
 
 self_contained!([P, C] Shared<P, C>);
+has_bytes!([P, C] Shared<P, C>, never for P);
 
 /// Marks a pointer to a cell or a lock, alone or in a common container.
 pub trait SharedCell {}

@@ -105,7 +105,7 @@ impl Bits {
         let mut word = self.words.get(index)? & (!0 << (start % 64));
         while word == 0 {
             index += 1;
-            if index % 64 == 0 {
+            if index.is_multiple_of(64) {
                 index += 64 * self.blocks.get(index / 64..)?.iter().position(|&any| any)?;
             }
             word = *self.words.get(index)?;

@@ -71,10 +71,10 @@ impl<T, C: Codec<T>> Image<T, C> {
         }
     }
 
-    /// An eighth at a time at least: enough to amortise, and little enough to stay near the need.
+    /// A thirty-second at a time at least: enough to amortise, and little enough to stay near the need.
     #[cold]
     fn extend_to(&mut self, len: usize) {
-        let room = (len - self.len).max(self.len / 8);
+        let room = (len - self.len).max(self.len / 32);
         if len * C::SIZE > self.records.capacity() {
             self.records.reserve_exact(room * C::SIZE);
         }

@@ -40,6 +40,7 @@ mod timeline;
 
 pub use self::image::Saved;
 pub use self::store::Store;
+pub(crate) use self::timeline::Work;
 pub use self::timeline::{Command, Handle, Mark, Request, Timeline};
 pub use crate::arena::{Reader, Writer};
 pub use crate::codec::{AsClone, AsCopy, AsPod, Codec};

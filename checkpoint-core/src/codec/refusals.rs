@@ -1,0 +1,37 @@
+//! Traits that nothing implements. A marker impl that asks for one is how a codec says why it
+//! lacks that marker: the compiler then shows the message, and no list of unrelated types.
+
+/// Asked of a struct that has one.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not whole, so it cannot sit in a `Vec`, an `Option`, a map or an enum",
+    label = "a restore may have to create one here, and a snapshot holds only part of it",
+    note = "tag its other fields `#[checkpoint(clone)]` or `#[checkpoint(reset)]`, or keep the objects in a `Pool`, which brings back the originals"
+)]
+pub trait HasNoUntaggedField {}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot sit in a `Vec`, an `Option`, a map or an enum",
+    label = "a restore may have to create one here, and it can only be restored in place",
+    note = "give it a field of its own, or a place in an array, a tuple or a `Box`; a `Box<dyn Trait>` can go in a `Pool`"
+)]
+pub trait CanBeCreated {}
+
+#[diagnostic::on_unimplemented(
+    message = "a `Pool` or `Registry` cannot be saved inside another, or behind a shared pointer",
+    label = "the objects here save a `Pool` or `Registry` of their own",
+    note = "move the inner collection beside the outer one and keep its `Id`s here, or use a `Vec`"
+)]
+pub trait CanBeNested {}
+
+#[diagnostic::on_unimplemented(
+    message = "`{F}` has no bytes for a checksum, a diff or a file: its `{Self}` is kept as it is",
+    label = "this saves a `clone` field, a shared pointer or a foreign `Copy` type",
+    note = "give the field bytes with `#[checkpoint(with = As<[f32; 2]>)]` (any type that it converts to and from), `with = Serde`, or your own `Convert`"
+)]
+pub trait IsSavedAsBytes<F> {}
+
+#[diagnostic::on_unimplemented(
+    message = "`clone` would restore the pointer in `{Self}` but not what it points to",
+    note = "write a bare `#[checkpoint]`, which restores both"
+)]
+pub trait RewoundByClone {}

@@ -1,0 +1,323 @@
+//! Rewind.
+
+use alloc::collections::VecDeque;
+use alloc::vec::Vec;
+use core::ops::Range;
+use core::{fmt, mem};
+
+use crate::arena::{Reader, Writer};
+use crate::codec::Codec;
+use crate::collection::Handles;
+use crate::engine::Request;
+use crate::engine::log::Log;
+use crate::{Checkpoint, Portable, RestoreError};
+
+/// The kept values of one frame, outside any pool.
+struct Kept<C> {
+    frame: u64,
+    codec: C,
+    bytes: usize,
+}
+
+/// Many frames of a `T`, packed tightly, to rewind through.
+///
+/// Every frame comes back exactly. The oldest go first when the history is full, and recording
+/// after a rewind drops the frames that were ahead. Ordinary snapshots of the same state keep
+/// working beside it.
+///
+/// ```
+/// use checkpoint_core::History;
+///
+/// let (mut history, mut x) = (History::with_capacity(600), 0);
+/// for _ in 0..5 {
+///     x += 10;
+///     history.record(&x);
+/// }
+/// history.rewind(&mut x, 3)?;
+/// assert_eq!(x, 20);
+/// history.forward(&mut x, 1)?;
+/// assert_eq!((x, history.position(), history.len()), (30, 2, 5));
+/// history.seek(&mut x, 0)?;
+/// assert_eq!(x, 10);
+/// # Ok::<(), checkpoint_core::RestoreError>(())
+/// ```
+pub struct History<T: Checkpoint> {
+    capacity: usize,
+    budget: usize,
+    frames: Range<u64>,
+    /// The frame last recorded or restored.
+    cursor: u64,
+    /// One frame's arena, and the way from it to the others. Stale bytes may follow the arena.
+    image: Vec<u8>,
+    log: Log,
+    arena: Writer,
+    kept: VecDeque<Kept<T::Codec>>,
+    kept_bytes: usize,
+    handles: Handles,
+    bytes: usize,
+}
+
+impl<T: Checkpoint> History<T> {
+    /// An empty history that keeps the latest `frames` frames.
+    ///
+    /// # Panics
+    ///
+    /// If `frames` is zero.
+    #[must_use]
+    #[track_caller]
+    pub fn with_capacity(frames: usize) -> Self {
+        assert!(frames > 0, "a history keeps at least one frame");
+        Self::new(frames, usize::MAX)
+    }
+
+    /// An empty history that keeps as many frames as fit in `bytes`, as [`bytes`](Self::bytes)
+    /// counts them, and always the latest.
+    ///
+    /// ```
+    /// # use checkpoint_core::History;
+    /// let mut history = History::with_budget(10_000);
+    /// (0..100_000u64).for_each(|n| history.record(&(n * n * n)));
+    /// assert!(history.bytes() <= 10_000 && history.len() > 100);
+    /// ```
+    #[must_use]
+    pub fn with_budget(bytes: usize) -> Self {
+        Self::new(usize::MAX, bytes)
+    }
+
+    fn new(capacity: usize, budget: usize) -> Self {
+        Self {
+            capacity,
+            budget,
+            frames: 0..0,
+            cursor: 0,
+            image: Vec::new(),
+            log: Log::default(),
+            arena: Writer::default(),
+            kept: VecDeque::new(),
+            kept_bytes: 0,
+            handles: Handles::default(),
+            bytes: 0,
+        }
+    }
+
+    /// The number of frames, those ahead of a rewind included.
+    pub fn len(&self) -> usize {
+        (self.frames.end - self.frames.start) as usize
+    }
+
+    /// Whether there is no frame.
+    pub fn is_empty(&self) -> bool {
+        self.frames.is_empty()
+    }
+
+    /// The index of the frame last recorded or restored, counted from the oldest.
+    pub fn position(&self) -> usize {
+        if self.is_empty() { 0 } else { (self.cursor - self.frames.start) as usize }
+    }
+
+    /// The memory held as of the latest record: the packed frames, one full frame, and the
+    /// destroyed objects that they keep alive in pools and registries.
+    ///
+    /// A destroyed object or a `clone` field counts with its `size_of`. The heap that it points to
+    /// cannot be seen, and is not counted.
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    /// Forgets every frame.
+    ///
+    /// ```
+    /// let mut history = checkpoint_core::History::with_capacity(10);
+    /// history.record(&1);
+    /// history.clear();
+    /// assert!(history.is_empty());
+    /// ```
+    pub fn clear(&mut self) {
+        *self = Self::new(self.capacity, self.budget);
+    }
+
+    /// Adds `state` as the frame after the current one.
+    ///
+    /// If `state` has other pools than the earlier frames had, as a new level does, the history
+    /// starts again. If the game's own code panics in here, the history may be left empty.
+    pub fn record(&mut self, state: &T) {
+        if self.is_empty() || self.handles.visit(state, None, |_, _| {}).is_err() {
+            self.clear();
+        }
+        let mut codec = T::Codec::default();
+        self.arena.clear();
+        self.arena.value(&mut codec, state);
+        self.arena.trim();
+
+        let mut frames = mem::take(&mut self.frames);
+        let frame = if frames.is_empty() { 0 } else { self.cursor + 1 };
+        if frame < frames.end {
+            self.keep(state, frames.start..frame);
+        }
+        self.write(frame, codec);
+        self.handles.request(state, &Request::Record(frame));
+        (frames.end, self.cursor) = (frame + 1, frame);
+
+        let mut evict = (frames.end - frames.start).saturating_sub(self.capacity as u64);
+        let oldest = frames.start;
+        loop {
+            if evict > 0 {
+                frames.start = frame.min(frames.start + evict);
+                self.keep(state, frames.clone());
+            }
+            self.measure(state, frame);
+            if self.bytes <= self.budget || frames.start == frame {
+                break;
+            }
+            // Ever larger steps, so that making room after a burst takes few.
+            evict = 1 + (frames.start - oldest) / 4;
+        }
+        self.frames = frames;
+    }
+
+    /// Records `state` unless it equals the current frame, and returns whether it did.
+    ///
+    /// Called every frame, this gives a puzzle game undo and redo.
+    ///
+    /// ```
+    /// # use checkpoint_core::History;
+    /// let (mut moves, mut board) = (History::with_capacity(100), [0, 0]);
+    /// assert!(moves.record_if_changed(&board));
+    /// board[1] = 5;
+    /// assert!(moves.record_if_changed(&board));
+    ///
+    /// moves.rewind(&mut board, 1)?; // undo
+    /// assert!(!moves.record_if_changed(&board));
+    /// moves.forward(&mut board, 1)?; // redo
+    /// assert_eq!(board, [0, 5]);
+    /// # Ok::<(), checkpoint_core::RestoreError>(())
+    /// ```
+    pub fn record_if_changed(&mut self, state: &T) -> bool
+    where
+        T: Portable,
+    {
+        let changed = self.is_empty() || self.differs(state);
+        if changed {
+            self.record(state);
+        }
+        changed
+    }
+
+    /// Restores the frame `steps` before the current one. With 0, that is the current one: the
+    /// latest record, unless there was a rewind since.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such frame, or as for [`Snapshot::restore`](crate::Snapshot::restore).
+    /// Nothing is changed.
+    pub fn rewind(&mut self, state: &mut T, steps: usize) -> Result<(), RestoreError> {
+        self.within(steps, self.position())?;
+        self.restore(state, self.cursor - steps as u64)
+    }
+
+    /// Restores the frame `steps` after the current one.
+    ///
+    /// # Errors
+    ///
+    /// As for [`rewind`](Self::rewind).
+    pub fn forward(&mut self, state: &mut T, steps: usize) -> Result<(), RestoreError> {
+        self.within(steps, self.len().saturating_sub(self.position() + 1))?;
+        self.restore(state, self.cursor + steps as u64)
+    }
+
+    /// Restores the frame at `index`, counted from the oldest.
+    ///
+    /// # Errors
+    ///
+    /// As for [`rewind`](Self::rewind).
+    pub fn seek(&mut self, state: &mut T, index: usize) -> Result<(), RestoreError> {
+        self.within(index, self.len().saturating_sub(1))?;
+        self.restore(state, self.frames.start + index as u64)
+    }
+
+    fn within(&self, asked: usize, limit: usize) -> Result<(), RestoreError> {
+        match (self.is_empty(), asked <= limit) {
+            (true, _) => Err(RestoreError::Empty),
+            (false, false) => Err(RestoreError::OutOfRange { asked, limit }),
+            (false, true) => Ok(()),
+        }
+    }
+
+    /// The cursor moves last, so that a call which panics can be repeated as it was.
+    fn restore(&mut self, state: &mut T, frame: u64) -> Result<(), RestoreError> {
+        let (blank, kept) =
+            (T::Codec::default(), self.kept.binary_search_by_key(&frame, |kept| kept.frame));
+        let codec = kept.map_or(&blank, |index| &self.kept[index].codec);
+        codec.check(state)?;
+        self.handles.restore(state, Some(frame))?;
+        self.log.seek(frame, &mut self.image, |_| {});
+        Reader::new(&self.image).restore(codec, state);
+        self.cursor = frame;
+        Ok(())
+    }
+
+    fn differs(&mut self, state: &T) -> bool {
+        self.arena.clear();
+        self.arena.value(&mut T::Codec::default(), state);
+        self.log.seek(self.cursor, &mut self.image, |_| {});
+        let mut differs = self.arena.kept() > 0 || !self.image.starts_with(self.arena.bytes());
+        let ours = self.handles.visit(state, Some(self.cursor), |collection, mark| {
+            differs = differs || collection.differs(mark);
+        });
+        differs || ours.is_err()
+    }
+
+    /// Adds the arena, and the values that `codec` kept, as `frame`.
+    fn write(&mut self, frame: u64, codec: T::Codec) {
+        let bytes = self.arena.bytes();
+        if frame == 0 {
+            self.image = bytes.to_vec();
+        } else {
+            self.log.seek(frame - 1, &mut self.image, |_| {});
+            self.image.resize(self.image.len().max(bytes.len()), 0);
+            self.log.write(0, &mut self.image[..bytes.len()], bytes);
+            self.log.commit(&self.image);
+        }
+        if self.arena.kept() > 0 {
+            self.kept_bytes += self.arena.kept();
+            self.kept.push_back(Kept { frame, codec, bytes: self.arena.kept() });
+        }
+    }
+
+    /// Forgets the frames outside `frames`.
+    fn keep(&mut self, state: &T, frames: Range<u64>) {
+        self.log.seek(frames.end - 1, &mut self.image, |_| {});
+        self.log.keep(frames.start);
+        while let Some(kept) = (self.kept.pop_front_if(|kept| kept.frame < frames.start))
+            .or_else(|| self.kept.pop_back_if(|kept| kept.frame >= frames.end))
+        {
+            self.kept_bytes -= kept.bytes;
+        }
+        self.handles.request(state, &Request::Keep(frames));
+    }
+
+    fn measure(&mut self, state: &T, frame: u64) {
+        let kept = self.kept_bytes + self.kept.len() * size_of::<Kept<T::Codec>>();
+        let mut bytes = size_of::<Self>()
+            + self.image.capacity()
+            + self.arena.capacity()
+            + self.log.bytes()
+            + kept;
+        let measured = self
+            .handles
+            .visit(state, Some(frame), |collection, mark| bytes += collection.bytes(Some(mark)));
+        debug_assert!(measured.is_ok(), "these collections were just recorded");
+        self.bytes = bytes;
+    }
+}
+
+impl<T: Checkpoint> fmt::Debug for History<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("History");
+        fields
+            .field("len", &self.len())
+            .field("position", &self.position())
+            .field("bytes", &self.bytes)
+            .finish_non_exhaustive()
+    }
+}
