@@ -1,0 +1,44 @@
+//! Prints the tables of `docs/performance.md`. Arguments choose tables; with none, all are run.
+
+mod access;
+mod entity;
+mod families;
+mod harness;
+mod operations;
+mod pools;
+mod rewind;
+mod rollback;
+mod vectors;
+
+use std::process::ExitCode;
+
+const TABLES: &[(&str, fn())] = &[
+    ("vectors", vectors::run),
+    ("pools", pools::run),
+    ("memory", pools::memory),
+    ("access", access::run),
+    ("families", families::run),
+    ("rewind", rewind::run),
+    ("soak", rewind::soak),
+    ("rollback", rollback::run),
+    ("operations", operations::run),
+];
+
+fn main() -> ExitCode {
+    let wanted: Vec<_> = std::env::args().skip(1).collect();
+    if let Some(unknown) =
+        wanted.iter().find(|wanted| TABLES.iter().all(|(name, _)| name != wanted))
+    {
+        let names: Vec<_> = TABLES.iter().map(|(name, _)| name).collect();
+        eprintln!("there is no table `{unknown}`; choose from {names:?}");
+        return ExitCode::FAILURE;
+    }
+    for (name, run) in TABLES {
+        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
+            println!("<!-- {name} -->\n");
+            run();
+            println!("<!-- end -->\n");
+        }
+    }
+    ExitCode::SUCCESS
+}
