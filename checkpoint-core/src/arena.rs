@@ -95,6 +95,17 @@ impl Writer {
         self.seen.insert(address)
     }
 
+    #[cfg(feature = "inspect")]
+    pub(crate) fn into_bytes(mut self) -> Vec<u8> {
+        self.bytes.truncate(self.len);
+        self.bytes
+    }
+
+    #[cfg(feature = "inspect")]
+    pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
+        &mut self.bytes[..self.len]
+    }
+
     pub(crate) fn capacity(&self) -> usize {
         self.bytes.capacity()
     }
@@ -102,13 +113,17 @@ impl Writer {
 
 /// Reads values back in the order in which a [`Writer`] wrote them.
 #[derive(Clone, Debug)]
-pub struct Reader<'a>(&'a [u8]);
+pub struct Reader<'a> {
+    rest: &'a [u8],
+    /// Whether hash maps are made anew, with new hashers, where they could be restored in place.
+    pub(crate) reseeds: bool,
+}
 
 impl<'a> Reader<'a> {
     /// Starts at the beginning of `bytes`.
     #[inline]
     pub fn new(bytes: &'a [u8]) -> Self {
-        Self(bytes)
+        Self { rest: bytes, reseeds: false }
     }
 
     /// Restores the next value in place.
@@ -123,10 +138,17 @@ impl<'a> Reader<'a> {
         codec.rebuild(self.take(C::SIZE), self)
     }
 
+    /// What has not been read yet.
+    #[cfg(feature = "inspect")]
+    #[inline]
+    pub(crate) fn rest(&self) -> &'a [u8] {
+        self.rest
+    }
+
     #[inline]
     pub(crate) fn take(&mut self, len: usize) -> &'a [u8] {
-        let (head, rest) = self.0.split_at(len);
-        self.0 = rest;
+        let (head, rest) = self.rest.split_at(len);
+        self.rest = rest;
         head
     }
 }

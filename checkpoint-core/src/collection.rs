@@ -32,6 +32,14 @@ pub trait Collection {
 
     /// Puts everything back as it was at `mark`.
     fn restore(&mut self, mark: Mark);
+
+    /// Lends `visit` what was saved at `mark`. Changes nothing that a user can see.
+    #[cfg(feature = "inspect")]
+    fn view(&self, mark: Mark, visit: &mut dyn FnMut(crate::view::View<'_>));
+
+    /// Gives new hashers to the hash maps in the tracked objects whose types are `wanted`.
+    #[cfg(feature = "inspect")]
+    fn reseed(&mut self, wanted: fn(&'static crate::schema::Shape) -> bool);
 }
 
 impl dyn Collection + '_ {

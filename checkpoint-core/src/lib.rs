@@ -18,11 +18,17 @@ pub mod engine;
 mod error;
 mod history;
 mod id;
+#[cfg(feature = "inspect")]
+pub mod inspect;
 mod objects;
 mod pool;
 mod registry;
+#[cfg(feature = "inspect")]
+mod reseed;
 mod schema;
 mod snapshot;
+#[cfg(feature = "inspect")]
+mod view;
 
 pub use checkpoint_derive::Checkpoint;
 

@@ -136,6 +136,9 @@ impl<M: Table, K: Codec<M::Key>, V: Codec<M::Value>> Codec<M> for Map<K, V> {
     /// While the map has the saved keys in the saved order, nothing is hashed or allocated.
     fn restore(&self, map: &mut M, record: &[u8], tail: &mut Reader<'_>) {
         let len = read_len(record);
+        if !M::ORDERED && tail.reseeds {
+            *map = M::default();
+        }
         let (mut input, mut index) = (tail.clone(), 0);
         let same_keys = map.entries().len() == len
             && map.all_mut(|key, value| {

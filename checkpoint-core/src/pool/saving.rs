@@ -52,6 +52,16 @@ impl<T: Checkpoint> Collection for Pool<T> {
         drop(self.graves.expire(key));
     }
 
+    #[cfg(feature = "inspect")]
+    fn view(&self, mark: Mark, visit: &mut dyn FnMut(crate::view::View<'_>)) {
+        crate::view::View::lend(mark, &self.roster, None, self, visit);
+    }
+
+    #[cfg(feature = "inspect")]
+    fn reseed(&mut self, wanted: fn(&'static crate::schema::Shape) -> bool) {
+        self.column.reseed(wanted, |_| true);
+    }
+
     fn check(&mut self, mark: Mark) -> Result<(), RestoreError> {
         let store = self.column.store.get_mut();
         if !(store.care().check && store.seek(mark)) {
@@ -89,5 +99,12 @@ impl<T: Checkpoint> Collection for Pool<T> {
         if roster.timeline.get_mut().has_expired() {
             (self as &dyn Collection).sweep();
         }
+    }
+}
+
+#[cfg(feature = "inspect")]
+impl<T: Checkpoint> crate::view::Columns for Pool<T> {
+    fn column(&self, kind: usize) -> Option<&dyn crate::view::AnyColumn> {
+        (kind == 0).then_some(&self.column)
     }
 }

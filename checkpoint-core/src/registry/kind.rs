@@ -50,6 +50,12 @@ impl<T: Checkpoint> Typed<T> {
 pub trait Kind: Any {
     fn type_name(&self) -> &'static str;
 
+    #[cfg(feature = "inspect")]
+    fn column(&self) -> &dyn crate::view::AnyColumn;
+
+    #[cfg(feature = "inspect")]
+    fn reseed(&mut self, wanted: fn(&'static crate::schema::Shape) -> bool);
+
     /// Takes the object out of `row`, and buries it or drops it.
     fn remove(&mut self, row: usize, kind: u32, departure: Departure<'_>, transform: Transform);
 
@@ -87,6 +93,16 @@ pub trait Kind: Any {
 impl<T: Checkpoint + 'static> Kind for Typed<T> {
     fn type_name(&self) -> &'static str {
         core::any::type_name::<T>()
+    }
+
+    #[cfg(feature = "inspect")]
+    fn column(&self) -> &dyn crate::view::AnyColumn {
+        &self.column
+    }
+
+    #[cfg(feature = "inspect")]
+    fn reseed(&mut self, wanted: fn(&'static crate::schema::Shape) -> bool) {
+        self.column.reseed(wanted, |row| !self.exempt.contains(row));
     }
 
     fn remove(&mut self, row: usize, kind: u32, departure: Departure<'_>, transform: Transform) {

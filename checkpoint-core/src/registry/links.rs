@@ -33,10 +33,16 @@ pub struct Node {
 }
 
 impl Node {
+    /// Whether the slot has an object.
+    #[inline(always)]
+    pub fn occupied(&self) -> bool {
+        self.previous != TOP
+    }
+
     /// Whether the slot has an object whose transform and fields are saved.
     #[inline(always)]
     pub fn tracked(&self) -> bool {
-        self.previous != TOP && !self.exempt
+        self.occupied() && !self.exempt
     }
 }
 

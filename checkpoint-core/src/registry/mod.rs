@@ -4,7 +4,7 @@ mod access;
 mod each;
 mod error;
 mod kind;
-mod links;
+pub(crate) mod links;
 mod place;
 mod saving;
 mod transform;

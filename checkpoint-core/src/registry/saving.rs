@@ -198,6 +198,17 @@ impl<S: Threads> Collection for RegistryOf<S> {
         S::open(&self.kinds[kind as usize]).expire(key);
     }
 
+    #[cfg(feature = "inspect")]
+    fn view(&self, mark: Mark, visit: &mut dyn FnMut(crate::view::View<'_>)) {
+        let tree = Some((&self.links, &self.transforms));
+        crate::view::View::lend(mark, &self.roster, tree, self, visit);
+    }
+
+    #[cfg(feature = "inspect")]
+    fn reseed(&mut self, wanted: fn(&'static crate::schema::Shape) -> bool) {
+        self.kinds.iter_mut().for_each(|kind| S::open_mut(kind).reseed(wanted));
+    }
+
     fn check(&mut self, mark: Mark) -> Result<(), RestoreError> {
         if self.loops_running > 0 {
             return Err(RestoreError::Busy);
@@ -231,5 +242,12 @@ impl<S: Threads> Collection for RegistryOf<S> {
         if self.roster.timeline.get_mut().has_expired() {
             (self as &dyn Collection).sweep();
         }
+    }
+}
+
+#[cfg(feature = "inspect")]
+impl<S: Threads> crate::view::Columns for RegistryOf<S> {
+    fn column(&self, kind: usize) -> Option<&dyn crate::view::AnyColumn> {
+        self.kinds.get(kind).map(|kind| S::open(kind).column())
     }
 }

@@ -1,0 +1,197 @@
+//! Writing a state in the layout of [`body`](super::body).
+
+use alloc::string::String;
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+use alloc::{format, vec};
+
+use super::Error;
+use super::body::{TRANSFORM, Word, state};
+use super::schema::{Form, PerShape, Schema};
+use super::wire::Put;
+use crate::arena::Writer;
+use crate::codec::Codec;
+use crate::collection::Handles;
+use crate::engine::Request;
+use crate::registry::links::{Node, TOP};
+use crate::schema::Shape;
+use crate::view::{AnyImage, Tree, View};
+use crate::{Checkpoint, RestoreError, Snapshot};
+
+/// Appends the body of `snapshot`, or else of `state` itself, and returns its schemas.
+pub fn capture<T: Checkpoint>(
+    state: &T,
+    snapshot: Option<&Snapshot<T>>,
+    out: &mut Writer,
+) -> Result<Vec<Arc<Schema>>, Error> {
+    let mut schemas = vec![Arc::clone(Schema::of(T::Codec::shape())?)];
+    let mut present = Handles::default();
+    let handles = match snapshot {
+        Some(snapshot) if snapshot.is_empty() => return Err(RestoreError::Empty.into()),
+        Some(snapshot) => {
+            out.put_block(snapshot.arena.bytes());
+            &snapshot.handles
+        }
+        None => {
+            out.block(|out| out.value(&mut T::Codec::default(), state));
+            present.request(state, &Request::Save);
+            &present
+        }
+    };
+    let (mut paths, mut result) = (paths(T::Codec::shape()).iter(), Ok(()));
+    handles.visit(state, None, |collection, mark| {
+        out.put_block(paths.next().expect("the schema has every collection")[0].as_bytes());
+        collection.view(mark, &mut |view| {
+            result = result.clone().and_then(|()| group(view, out, &mut schemas));
+        });
+    })?;
+    result.map(|()| schemas)
+}
+
+/// For each collection in a value, in field order: its path, and then its former paths.
+pub fn paths(shape: &'static Shape) -> &'static [Vec<String>] {
+    fn find(schema: &Schema, ty: usize, depth: usize) -> Vec<Vec<String>> {
+        let under = |steps: &[String], found: &[String]| -> Vec<String> {
+            let joined = |step| found.iter().map(move |rest| format!("{step}{rest}"));
+            steps.iter().flat_map(joined).collect()
+        };
+        match &schema[ty].form {
+            Form::Collection => vec![vec![String::new()]],
+            &Form::Boxed(inner) if depth < schema.types.len() => find(schema, inner, depth + 1),
+            &Form::Array(element, len) => {
+                let found = find(schema, element, depth);
+                let indices = (0..len).take_while(|_| !found.is_empty());
+                let at = |index| found.iter().map(move |it| under(&[format!("[{index}]")], it));
+                indices.flat_map(at).collect()
+            }
+            Form::Struct(body) => {
+                let declared = schema[ty].declared_variants().iter().flat_map(|it| it.fields);
+                let fields = body.fields.iter().zip(declared).flat_map(|(field, declared)| {
+                    let names = [declared.name].into_iter().chain(declared.aliases.iter().copied());
+                    let steps: Vec<_> = names.map(|name| format!(".{name}")).collect();
+                    find(schema, field.ty, depth).into_iter().map(move |it| under(&steps, &it))
+                });
+                fields.collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+    static PATHS: PerShape<Vec<Vec<String>>> = PerShape::new();
+    PATHS.get(shape, || {
+        let (schema, _) = Schema::or_empty(shape);
+        let mut paths = find(schema, schema.root, 0);
+        paths.iter_mut().flatten().for_each(|path| *path = path.trim_start_matches('.').into());
+        paths
+    })
+}
+
+impl View<'_> {
+    /// The schema of a column. A registry's needs bytes only if an object in it is tracked.
+    pub(crate) fn schema(&self, kind: usize) -> Result<&'static Arc<Schema>, Error> {
+        let column = self.columns.column(kind).expect("every kind has a column");
+        let needs = |node: Node| node.tracked() && node.kind as usize == kind;
+        match Schema::or_empty(column.shape()) {
+            (_, Some(refusal)) if self.tree.is_none_or(|tree| tree.links.iter().any(needs)) => {
+                Err(refusal.clone())
+            }
+            (schema, _) => Ok(schema),
+        }
+    }
+}
+
+fn group(view: View<'_>, out: &mut Writer, schemas: &mut Vec<Arc<Schema>>) -> Result<(), Error> {
+    let stamps = view.stamps.used();
+    out.block(|out| {
+        let words = out.append(4 * stamps.len()).as_chunks_mut().0.iter_mut();
+        words.zip(stamps.iter()).for_each(|(word, stamp)| *word = stamp.generation.to_le_bytes());
+    });
+    let Some(tree) = view.tree else {
+        let states: Vec<u8> = stamps.iter().map(|stamp| u8::from(stamp.epoch != 0)).collect();
+        out.put_block(&states);
+        out.put_block(&[]);
+        return out.block(|out| column(view, 0, &[], &states, out).map(|it| schemas.push(it)));
+    };
+    let tree = Tree { links: tree.links.slice(0..stamps.len()), ..tree };
+    let states: Vec<u8> = tree.links.iter().map(state_of).collect();
+    out.put_block(&states);
+    out.block(|out| {
+        out.block(|out| links(tree, out));
+        out.block(|out| records(tree.transforms.bytes, TRANSFORM, &states, out));
+    });
+    out.block(|out| {
+        let mut kinds = vec![(Vec::new(), Vec::new()); view.columns().count()];
+        for (node, slot) in tree.links.iter().zip(0u32..).filter(|(node, _)| node.occupied()) {
+            let ((rows, states), row) = (&mut kinds[node.kind as usize], node.row as usize);
+            if row >= rows.len() {
+                rows.resize(row + 1, [0; 4]);
+                states.resize(row + 1, state::VACANT);
+            }
+            (rows[row], states[row]) = (slot.to_le_bytes(), state_of(node));
+        }
+        // By last object, since the order in which this run met the types means nothing.
+        let mut order: Vec<_> = (0..kinds.len()).filter(|&it| !kinds[it].0.is_empty()).collect();
+        order.sort_by_key(|&kind| kinds[kind].0.last().copied().map(u32::from_le_bytes));
+        order.into_iter().try_for_each(|kind| {
+            column(view, kind, &kinds[kind].0, &kinds[kind].1, out).map(|it| schemas.push(it))
+        })
+    })
+}
+
+fn state_of(node: Node) -> u8 {
+    match node {
+        _ if !node.occupied() => state::VACANT,
+        Node { untracked: true, .. } => state::UNTRACKED,
+        Node { exempt: true, .. } => state::EXEMPT,
+        _ => state::TRACKED,
+    }
+}
+
+fn links(tree: Tree<'_>, out: &mut Writer) {
+    let mut next = vec![tree.links.get(TOP as usize).first];
+    while let Some(slot) = next.pop() {
+        if slot != TOP {
+            let node = tree.links.get(slot as usize);
+            out.put_u32(slot);
+            out.put_u32(node.parent);
+            next.extend([node.next, node.first]);
+        }
+    }
+}
+
+/// Writes a column whose rows have these `states`, and returns its schema.
+fn column(
+    view: View<'_>,
+    kind: usize,
+    rows: &[Word],
+    states: &[u8],
+    out: &mut Writer,
+) -> Result<Arc<Schema>, Error> {
+    let column = view.columns.column(kind).expect("every kind has a column");
+    let schema = view.schema(kind)?;
+    out.put_block(rows.as_flattened());
+    out.block(|out| column.view(view.mark, &mut |image| values(schema, image, states, out)));
+    Ok(Arc::clone(schema))
+}
+
+fn values(schema: &Schema, image: &dyn AnyImage, states: &[u8], out: &mut Writer) {
+    let (all, size) = (image.records(), schema.root().size);
+    if schema.root().fixed {
+        return records(all, size, states, out);
+    }
+    for row in (0..states.len()).filter(|&row| states[row] == state::TRACKED) {
+        out.put(&all[row * size..][..size]);
+        out.put(image.tail(row));
+    }
+}
+
+/// Copies the tracked rows, a run at a time.
+fn records(all: &[u8], size: usize, states: &[u8], out: &mut Writer) {
+    let mut start = 0;
+    while start < states.len() {
+        let run = states[start..].iter().take_while(|&&state| state == state::TRACKED).count();
+        if run > 0 {
+            out.put(&all[start * size..][..run * size]);
+        }
+        start += run + 1;
+    }
+}

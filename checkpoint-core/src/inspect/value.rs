@@ -1,0 +1,136 @@
+//! A cursor over saved bytes, which are known to fit their schema.
+
+use super::schema::{Form, Schema, Type, Variant};
+use crate::arena::Reader;
+use crate::codec::read_len;
+
+/// One saved value. Boxes are looked through, so `ty` is never one.
+#[derive(Clone, Copy)]
+pub struct Value<'a> {
+    pub schema: &'a Schema,
+    pub ty: &'a Type,
+    pub record: &'a [u8],
+    pub tail: &'a [u8],
+}
+
+/// A little-endian number of at most 16 bytes.
+#[inline]
+pub fn unsigned(bytes: &[u8]) -> u128 {
+    bytes.iter().rev().fold(0, |number, &byte| number << 8 | u128::from(byte))
+}
+
+impl<'a> Value<'a> {
+    /// The value that has `record`, and whose tail is next in `input`.
+    pub fn new(schema: &'a Schema, ty: usize, record: &'a [u8], input: &mut Reader<'a>) -> Self {
+        let mut value = Self { schema, ty: &schema[ty], record, tail: &[] };
+        match value.ty.form {
+            _ if value.ty.fixed => {}
+            Form::Boxed(inner) => return Self::read(schema, inner, input),
+            Form::Text | Form::Opaque => value.tail = input.take(value.count()),
+            Form::List(item) if schema[item].fixed => {
+                value.tail = input.take(value.count() * schema[item].size);
+            }
+            _ => {
+                let mut parts = Self { tail: input.rest(), ..value }.parts();
+                parts.by_ref().for_each(drop);
+                value.tail = input.take(input.rest().len() - parts.tail.rest().len());
+            }
+        }
+        value
+    }
+
+    /// The value whose record and tail are next in `input`.
+    pub fn read(schema: &'a Schema, ty: usize, input: &mut Reader<'a>) -> Self {
+        Self::new(schema, ty, input.take(schema[ty].size), input)
+    }
+
+    /// The value of the schema's root type that `bytes` start with.
+    pub fn root(schema: &'a Schema, bytes: &'a [u8]) -> Self {
+        Self::read(schema, schema.root, &mut Reader::new(bytes))
+    }
+
+    /// The length of a text, list or map.
+    #[inline]
+    pub fn count(&self) -> usize {
+        read_len(self.record)
+    }
+
+    /// Which of [`Form::variants`] this is.
+    #[inline]
+    pub fn tag(&self) -> usize {
+        unsigned(&self.record[..self.ty.form.tag_size()]) as usize
+    }
+
+    #[inline]
+    pub fn variant(&self) -> Option<&'a Variant> {
+        self.ty.form.variants().get(self.tag())
+    }
+
+    /// The fields, the elements, or each key and then its value.
+    pub fn parts(&self) -> Parts<'a> {
+        let len = match self.ty.form {
+            Form::Array(_, len) => len,
+            Form::List(_) => self.count(),
+            Form::Map { .. } => 2 * self.count(),
+            _ => self.variant().map_or(0, |body| body.fields.len()),
+        };
+        let record = Reader::new(&self.record[self.ty.form.tag_size()..]);
+        let (variant, tail) = (self.variant(), Reader::new(self.tail));
+        Parts { schema: self.schema, form: &self.ty.form, variant, record, tail, indices: 0..len }
+    }
+
+    /// The fields of a struct or variant, with their names.
+    pub fn fields(&self) -> impl Iterator<Item = (&'a str, Self)> + use<'a> {
+        let fields = self.variant().into_iter().flat_map(|body| &body.fields);
+        fields.map(|field| field.name.as_str()).zip(self.parts())
+    }
+
+    /// The keys and values of a map.
+    pub fn entries(&self) -> impl Iterator<Item = (Self, Self)> + use<'a> {
+        let mut parts = self.parts();
+        core::iter::from_fn(move || parts.next().zip(parts.next()))
+    }
+
+    pub fn signed(&self) -> i128 {
+        let unused = 128 - 8 * self.record.len() as u32;
+        (unsigned(self.record) << unused).cast_signed() >> unused
+    }
+
+    pub fn float(&self) -> f64 {
+        let bits = unsigned(self.record);
+        match self.record.len() {
+            4 => f32::from_bits(bits as u32).into(),
+            _ => f64::from_bits(bits as u64),
+        }
+    }
+
+    pub fn size(&self) -> usize {
+        self.record.len() + self.tail.len()
+    }
+}
+
+/// See [`Value::parts`].
+pub struct Parts<'a> {
+    schema: &'a Schema,
+    form: &'a Form,
+    variant: Option<&'a Variant>,
+    record: Reader<'a>,
+    tail: Reader<'a>,
+    indices: core::ops::Range<usize>,
+}
+
+impl<'a> Iterator for Parts<'a> {
+    type Item = Value<'a>;
+
+    fn next(&mut self) -> Option<Value<'a>> {
+        let index = self.indices.next()?;
+        let (ty, holder) = match *self.form {
+            Form::Array(element, _) => (element, &mut self.record),
+            Form::List(item) => (item, &mut self.tail),
+            Form::Map { key, value, .. } => ([key, value][index % 2], &mut self.tail),
+            _ => (self.variant?.fields[index].ty, &mut self.record),
+        };
+        let record = holder.take(self.schema[ty].size);
+        Some(Value::new(self.schema, ty, record, &mut self.tail))
+    }
+}

@@ -1,0 +1,69 @@
+//! The pieces that dumps and files are framed with.
+
+use crate::arena::Writer;
+
+/// Writes framing into an arena.
+pub trait Put {
+    fn put(&mut self, bytes: &[u8]);
+
+    /// Whatever `fill` writes, after its length as a `u64`.
+    fn block<R>(&mut self, fill: impl FnOnce(&mut Self) -> R) -> R;
+
+    #[inline]
+    fn put_u32(&mut self, number: u32) {
+        self.put(&number.to_le_bytes());
+    }
+
+    fn put_block(&mut self, bytes: &[u8]) {
+        self.block(|out| out.put(bytes));
+    }
+}
+
+impl Put for Writer {
+    #[inline]
+    fn put(&mut self, bytes: &[u8]) {
+        self.append(bytes.len()).copy_from_slice(bytes);
+    }
+
+    fn block<R>(&mut self, fill: impl FnOnce(&mut Self) -> R) -> R {
+        self.append(8);
+        let start = self.bytes().len();
+        let result = fill(self);
+        let len = (self.bytes().len() - start) as u64;
+        self.bytes_mut()[start - 8..start].copy_from_slice(&len.to_le_bytes());
+        result
+    }
+}
+
+/// Reads framing from bytes that may be anything. `None` means that they ran out.
+#[derive(Clone, Copy)]
+pub struct Input<'a>(pub &'a [u8]);
+
+impl<'a> Input<'a> {
+    #[inline]
+    pub fn take(&mut self, len: usize) -> Option<&'a [u8]> {
+        self.0.split_off(..len)
+    }
+
+    #[inline]
+    pub fn array<const N: usize>(&mut self) -> Option<[u8; N]> {
+        self.take(N)?.try_into().ok()
+    }
+
+    pub fn block(&mut self) -> Option<&'a [u8]> {
+        let len = u64::from_le_bytes(self.array()?);
+        self.take(len.try_into().ok()?)
+    }
+
+    pub fn text(&mut self) -> Option<&'a str> {
+        str::from_utf8(self.block()?).ok()
+    }
+
+    /// Reads items until nothing is left.
+    pub fn all<V>(
+        mut self,
+        mut read: impl FnMut(&mut Self) -> Option<V>,
+    ) -> Option<alloc::vec::Vec<V>> {
+        core::iter::from_fn(|| (!self.0.is_empty()).then(|| read(&mut self))).collect()
+    }
+}

@@ -1,0 +1,6 @@
+//! Checksums, diffs, size reports and the replay check.
+
+mod checksum;
+mod diff;
+pub mod level;
+mod replay;

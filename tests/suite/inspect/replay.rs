@@ -1,0 +1,128 @@
+//! Deliberately broken games, and their repairs.
+
+use std::collections::{BTreeMap, HashMap};
+
+use checkpoint_core::inspect::{Divergence, ReplayError, check_replay};
+use checkpoint_core::{Checkpoint, Convert, Pool, Registry};
+use fastrand::Rng;
+
+use super::level::Level;
+
+#[track_caller]
+fn divergence(result: Result<(), ReplayError>) -> Divergence {
+    match result {
+        Err(ReplayError::Diverged(divergence)) => divergence,
+        other => panic!("expected a divergence, got {other:?}"),
+    }
+}
+
+#[test]
+fn a_sound_game_passes() {
+    let step = |level: &mut Level, frame| level.play(&mut Rng::with_seed(frame as u64));
+    assert_eq!(check_replay(&mut Level::played(3, 50), 100, step), Ok(()));
+}
+
+#[test]
+fn a_forgotten_flag_is_named() {
+    #[derive(Checkpoint, Default)]
+    struct Chest {
+        #[checkpoint]
+        gold: u32,
+        opened: bool,
+    }
+    #[derive(Checkpoint, Default)]
+    struct Game {
+        #[checkpoint]
+        world: Registry,
+        deaths: u32,
+    }
+    let mut game = Game::default();
+    let chest = game.world.spawn(Chest::default());
+    let result = check_replay(&mut game, 30, |game, frame| {
+        game.deaths += 1;
+        if frame == 12 && !game.world[chest].opened {
+            game.world[chest] = Chest { gold: 50, opened: true };
+        }
+    });
+    let report = format!("{:?}", result.unwrap_err());
+    let expected = "after frame 12, the replay differs from the first run:\n  \
+        world[Chest 1].gold: 50 -> 0\n\
+        untagged fields that may be the cause: Chest.opened, Game.deaths\n";
+    assert!(report.starts_with(expected), "{report}");
+}
+
+#[test]
+fn an_untagged_counter_that_drives_a_spawn_is_named() {
+    #[derive(Checkpoint, Default)]
+    struct Turret {
+        #[checkpoint]
+        shots: Pool<u8>,
+        cooldown: u32,
+    }
+    let found = divergence(check_replay(&mut Turret::default(), 10, |turret, _| {
+        turret.cooldown += 1;
+        if turret.cooldown % 4 == 0 {
+            turret.shots.spawn(9);
+        }
+    }));
+    assert_eq!((found.frame, found.diff.to_string()), (1, "shots[u8 0]: (absent) -> 9\n".into()));
+    assert_eq!(found.suspects, ["Turret.cooldown"]);
+}
+
+#[test]
+fn a_forgotten_rng_is_named_and_a_saved_one_passes() {
+    #[derive(Checkpoint)]
+    struct Broken {
+        #[checkpoint]
+        rolls: Vec<u64>,
+        rng: Rng,
+    }
+    let mut game = Broken { rolls: vec![], rng: Rng::with_seed(1) };
+    let found = divergence(check_replay(&mut game, 5, |game, _| game.rolls.push(game.rng.u64(..))));
+    assert_eq!((found.frame, &*found.diff.changes()[0].path), (0, "rolls[0]"));
+    assert_eq!(found.suspects, ["Broken.rng"]);
+
+    struct Seed;
+    impl Convert<Rng> for Seed {
+        type State = u64;
+        fn to_state(rng: &Rng) -> u64 {
+            rng.get_seed()
+        }
+        fn from_state(seed: u64) -> Rng {
+            Rng::with_seed(seed)
+        }
+    }
+    #[derive(Checkpoint)]
+    #[checkpoint(all)]
+    struct Repaired {
+        rolls: Vec<u64>,
+        #[checkpoint(with = Seed)]
+        rng: Rng,
+    }
+    let mut game = Repaired { rolls: vec![], rng: Rng::with_seed(1) };
+    assert_eq!(check_replay(&mut game, 5, |game, _| game.rolls.push(game.rng.u64(..))), Ok(()));
+}
+
+/// The map never changes, so a plain restore would leave it in the same order.
+#[test]
+fn a_dependence_on_hash_map_order_is_found_and_an_ordered_map_passes() {
+    fn aim<M>((threats, target): &mut (M, u8), frame: usize)
+    where
+        for<'a> &'a M: IntoIterator<Item = (&'a u8, &'a u8)>,
+    {
+        if frame == 2 {
+            *target = *threats.into_iter().next().unwrap().0;
+        }
+    }
+    let threats = || (0..100).map(|enemy| (enemy, 1));
+    let found = divergence(check_replay(&mut (HashMap::<_, _>::from_iter(threats()), 0), 5, aim));
+    assert_eq!((found.frame, &*found.diff.changes()[0].path), (2, "1"));
+
+    let mut world = Registry::new();
+    let tower = world.spawn((HashMap::<_, _>::from_iter(threats()), 0u8));
+    let found =
+        divergence(check_replay(&mut world, 5, |world, frame| aim(&mut world[tower], frame)));
+    assert_eq!(found.frame, 2);
+
+    assert_eq!(check_replay(&mut (BTreeMap::from_iter(threats()), 0), 5, aim), Ok(()));
+}
