@@ -234,8 +234,19 @@ impl<T, C: Codec<T>> Saved<'_, T, C> {
         self.read(|codec, _| codec.check(value))
     }
 
+    /// The row's record, which is all zeros if the row was vacant.
+    #[inline(always)]
+    pub fn record(&self) -> &[u8] {
+        self.record
+    }
+
     /// Whether `value` has other bytes than were saved. Kept values are not compared.
+    #[inline(always)]
     pub fn bytes_differ(&self, value: &T, scratch: &mut Writer) -> bool {
+        if let Some(record) = [0; 128].get_mut(..C::SIZE).filter(|_| C::PLAIN) {
+            C::pack(value, record);
+            return !same_bytes(record, self.record);
+        }
         scratch.clear();
         scratch.value(&mut C::default(), value);
         let (record, tail) = scratch.bytes().split_at(C::SIZE);

@@ -44,3 +44,4 @@ pub(crate) use self::timeline::Work;
 pub use self::timeline::{Command, Handle, Mark, Request, Timeline};
 pub use crate::arena::{Reader, Writer};
 pub use crate::codec::{AsClone, AsCopy, AsPod, Codec};
+pub use crate::schema::{Care, Form, Shape};

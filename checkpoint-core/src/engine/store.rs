@@ -155,6 +155,21 @@ impl<T, C: Codec<T>> Store<T, C> {
         self.image(mark).map(|image| image.saved(row))
     }
 
+    /// Looks up many rows of the state last saved or sought, which is `mark`'s, if there is one.
+    #[inline]
+    pub fn saved_rows<'a>(
+        &'a self,
+        mark: Option<Mark>,
+    ) -> impl Fn(usize) -> Option<Saved<'a, T, C>> + Copy {
+        let image = mark.and_then(|mark| self.image(mark));
+        move |row| image.filter(|image| row < image.len()).map(|image| image.saved(row))
+    }
+
+    /// The touched rows. After a [`seek`](Self::seek), no others differ from what was saved.
+    pub fn touched(&self) -> impl Iterator<Item = usize> {
+        self.dirty.iter()
+    }
+
     /// After a [`seek`](Self::seek), whether restoring `value`, which is in `row`, would change it.
     ///
     /// Kept values cannot be compared: they count as changed if the row was touched in between.
