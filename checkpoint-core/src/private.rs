@@ -206,6 +206,27 @@ pub fn rebuild<T, C: Codec<T>>(
     codec.rebuild(record.take(C::SIZE), tail)
 }
 
+/// A field to duplicate. Method look-up tries `Clone` first, and then [`Uncloneable`].
+pub struct Twin<'a, T>(pub &'a T);
+
+impl<T: Clone> Twin<'_, T> {
+    #[inline]
+    pub fn __duplicate(&self, _: fn(&T) -> Option<T>) -> Option<T> {
+        Some(self.0.clone())
+    }
+}
+
+pub trait Uncloneable<T> {
+    fn __duplicate(&self, otherwise: fn(&T) -> Option<T>) -> Option<T>;
+}
+
+impl<T> Uncloneable<T> for Twin<'_, T> {
+    #[inline]
+    fn __duplicate(&self, otherwise: fn(&T) -> Option<T>) -> Option<T> {
+        otherwise(self.0)
+    }
+}
+
 /// Writes an enum's tag, zeroes the rest of its record, and returns that rest.
 #[inline(always)]
 pub fn put_tag<const SIZE: usize>(tag: u32, record: &mut [u8]) -> &mut [u8] {

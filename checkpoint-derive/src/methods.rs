@@ -10,6 +10,7 @@ pub fn codec_items(plan: &Plan) -> TokenStream {
     let this = &plan.nodes.this;
     let (constants, pack, save) = (constants(plan), pack(plan), save(plan));
     let (restore, rebuild, visits) = (restore(plan), rebuild(plan), visits(plan));
+    let duplicate = duplicate(plan);
     quote! {
         #constants
 
@@ -30,6 +31,8 @@ pub fn codec_items(plan: &Plan) -> TokenStream {
         fn rebuild(&self, __record: &[__cp::u8], __tail: &mut __cp::Reader<'_>) -> __cp::Option<#this> {
             #rebuild
         }
+
+        #duplicate
 
         #visits
     }
@@ -184,6 +187,32 @@ fn rebuild(plan: &Plan) -> TokenStream {
         }
         None => quote!(#open __cp::Some(#value)),
     }
+}
+
+/// Goes field by field, for a struct that may not be whole.
+fn duplicate(plan: &Plan) -> Option<TokenStream> {
+    let whole = plan.input.is_enum || !(plan.has_untagged() || plan.complex().next().is_some());
+    let VariantPlan { source, path, saved, reset } = plan.variants.first().filter(|_| !whole)?;
+    let this = &plan.nodes.this;
+    let fields = source.fields.iter().map(|field| {
+        let member = &field.member;
+        let codec = saved.iter().find(|saved| saved.source.member == *member).map(as_codec);
+        let reset = reset.iter().find(|reset| reset.source.member == *member);
+        let otherwise = match (codec, reset.map(|reset| &reset.name)) {
+            (Some(codec), _) => quote!(#codec::duplicate),
+            (_, Some(reset)) => quote!(|_| __cp::Some(Self::#reset())),
+            _ => quote!(|_| __cp::None),
+        };
+        quote!(#member: __cp::Twin(&__value.#member).__duplicate(#otherwise)?)
+    });
+    Some(quote! {
+        #[inline]
+        fn duplicate(__value: &#this) -> __cp::Option<#this> {
+            #[allow(unused_imports)]
+            use __cp::Uncloneable as _;
+            __cp::Some(#path { #(#fields,)* })
+        }
+    })
 }
 
 /// The methods that reach what is restored in place. An enum has nothing of the kind.

@@ -67,6 +67,28 @@ pub trait Codec<T>: Default {
     /// Builds the saved value anew, or returns `None` if `T` is not whole.
     fn rebuild(&self, record: &[u8], tail: &mut Reader<'_>) -> Option<T>;
 
+    /// Makes a second `T` like `value`, if it is whole or its untagged fields are `Clone`.
+    ///
+    /// This is for an engine that is about to drop a value, and will not give it up.
+    ///
+    /// ```
+    /// use checkpoint_core::{Checkpoint, engine::Codec};
+    ///
+    /// #[derive(Checkpoint, Debug, PartialEq)]
+    /// enum Mood { Calm }
+    ///
+    /// #[derive(Checkpoint, Debug, PartialEq)]
+    /// struct Orc { #[checkpoint] mood: Mood, skin: String }
+    ///
+    /// let orc = Orc { mood: Mood::Calm, skin: "green".into() };
+    /// assert_eq!(<Orc as Checkpoint>::Codec::duplicate(&orc), Some(orc));
+    /// ```
+    fn duplicate(value: &T) -> Option<T> {
+        let (mut codec, mut out) = (Self::default(), Writer::default());
+        out.value(&mut codec, value);
+        Reader::new(out.bytes()).rebuild(&codec)
+    }
+
     /// Describes the bytes.
     fn shape() -> &'static Shape;
 
