@@ -1,0 +1,66 @@
+//! Writes to a component in place, whether it is mutable or not.
+
+use bevy_ecs::component::{Immutable, Mutable};
+use bevy_ecs::prelude::*;
+
+use crate::tracker::unfiltered;
+
+/// Any component: a mutable one is written to directly, and an immutable one through its hooks.
+///
+/// The trait is implemented for you, and is only ever named in bounds.
+///
+/// ```
+/// # use {bevy_app::App, checkpoint_bevy::prelude::*};
+/// fn save_clones<C: checkpoint_bevy::Writable + Clone>(app: &mut App) {
+///     app.checkpoint_component_with::<C, ByClone>();
+/// }
+/// ```
+pub trait Writable: Component<Mutability: Access<Self>> + Sized {}
+impl<C: Component<Mutability: Access<C>>> Writable for C {}
+
+/// How a kind of mutability lets a `C` be written to.
+pub trait Access<C> {
+    type Editor: Send + Sync;
+
+    fn editor(world: &mut World) -> Self::Editor;
+
+    /// Runs `edit` on the entity's `C`, if it has one. `edit` returns whether it made a change.
+    fn edit(
+        editor: &mut Self::Editor,
+        world: &mut World,
+        entity: Entity,
+        edit: impl FnOnce(&mut C) -> bool,
+    );
+}
+
+impl<C: Component<Mutability = Mutable>> Access<C> for Mutable {
+    type Editor = QueryState<&'static mut C>;
+
+    fn editor(world: &mut World) -> Self::Editor {
+        unfiltered(world)
+    }
+
+    #[inline]
+    fn edit(
+        editor: &mut Self::Editor,
+        world: &mut World,
+        entity: Entity,
+        edit: impl FnOnce(&mut C) -> bool,
+    ) {
+        if let Ok(mut value) = editor.get_mut(world, entity)
+            && edit(value.bypass_change_detection())
+        {
+            value.set_changed();
+        }
+    }
+}
+
+impl<C: Component<Mutability = Immutable>> Access<C> for Immutable {
+    type Editor = ();
+
+    fn editor(_: &mut World) {}
+
+    fn edit((): &mut (), world: &mut World, entity: Entity, edit: impl FnOnce(&mut C) -> bool) {
+        let _ = world.modify_component(entity, edit);
+    }
+}

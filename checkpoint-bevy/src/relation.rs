@@ -1,0 +1,199 @@
+//! Saves one relationship, such as `ChildOf`, as a link from each source to its target.
+
+use bevy_ecs::entity::EntityHashSet;
+use bevy_ecs::prelude::*;
+use bevy_ecs::relationship::{Relationship, RelationshipSourceCollection};
+use checkpoint_core::Checkpoint;
+
+use crate::mirror::Mirror;
+use crate::roster::Roster;
+use crate::tracker::unfiltered;
+
+/// A source's target, and its place among that target's sources.
+#[derive(Checkpoint, Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[checkpoint(all)]
+pub(crate) struct Link {
+    /// The target's bits, which are never zero, in halves so that a link takes 12 bytes.
+    target: [u32; 2],
+    pub index: u32,
+}
+
+impl Link {
+    #[inline]
+    fn new(target: Entity, index: usize) -> Self {
+        let bits = target.to_bits();
+        Self { target: [bits as u32, (bits >> 32) as u32], index: index as u32 }
+    }
+
+    pub fn target(self) -> Option<Entity> {
+        Entity::try_from_bits(u64::from(self.target[0]) | u64::from(self.target[1]) << 32)
+    }
+}
+
+/// A relationship, with its type erased.
+pub(crate) trait Relation: Send + Sync {
+    /// Whether sources are despawned with their target.
+    fn is_linked(&self) -> bool;
+
+    fn links(&self) -> &Mirror<Link>;
+
+    fn links_mut(&mut self) -> &mut Mirror<Link>;
+
+    fn target(&self, source: EntityRef) -> Option<Entity>;
+
+    /// Appends the sources of `target`, in order.
+    fn sources(&self, target: EntityRef, out: &mut Vec<Entity>);
+
+    /// Brings the link of every linked row up to date, and appends the entities whose scope this
+    /// may change.
+    fn scan(&mut self, world: &World, roster: &Roster, suspects: &mut Vec<Entity>);
+
+    /// Brings the links of `sources` up to date.
+    fn scan_around(&mut self, world: &World, roster: &Roster, sources: &[Entity]);
+
+    /// Clears the link of a row whose entity has none.
+    fn check_unlinked(&mut self, world: &World, row: usize, entity: Entity);
+
+    fn set_target(&self, world: &mut World, source: Entity, target: Option<Entity>);
+
+    /// Puts each source of `target` for which `place` has an index there, as nearly as the number
+    /// of other sources allows. The others keep their order.
+    fn reorder(&self, world: &mut World, target: Entity, place: &dyn Fn(Entity) -> Option<u32>);
+}
+
+pub(crate) struct Links<R: Relationship> {
+    links: Mirror<Link>,
+    targets: QueryState<(Entity, &'static R::RelationshipTarget)>,
+}
+
+impl<R: Relationship> Links<R> {
+    pub fn new(world: &mut World) -> Self {
+        Self { links: Mirror::default(), targets: unfiltered(world) }
+    }
+
+    /// `replace_children` can leave an entity in the list of a target that it no longer has.
+    fn points_to(world: &World, source: Entity, target: Entity) -> bool {
+        world.get::<R>(source).is_some_and(|link| link.get() == target)
+    }
+
+    #[inline(always)]
+    fn scan_target(
+        links: &mut Mirror<Link>,
+        (world, roster): (&World, &Roster),
+        (target, sources): (Entity, &R::RelationshipTarget),
+        suspects: &mut Vec<Entity>,
+    ) {
+        for (index, source) in sources.iter().enumerate() {
+            let link = Link::new(target, index);
+            if links.get(roster.row_by_index(source)) == link {
+                continue;
+            }
+            let moved = match roster.row(source) {
+                Some(row) if Self::points_to(world, source, target) => {
+                    let moved = links.get(row).target != link.target;
+                    links.set(row, link);
+                    moved
+                }
+                Some(_) => false,
+                None => roster.scope_of(target).is_member(),
+            };
+            if moved && R::RelationshipTarget::LINKED_SPAWN {
+                suspects.push(source);
+            }
+        }
+    }
+}
+
+impl<R: Relationship> Relation for Links<R> {
+    fn is_linked(&self) -> bool {
+        R::RelationshipTarget::LINKED_SPAWN
+    }
+
+    fn links(&self) -> &Mirror<Link> {
+        &self.links
+    }
+
+    fn links_mut(&mut self) -> &mut Mirror<Link> {
+        &mut self.links
+    }
+
+    fn target(&self, source: EntityRef) -> Option<Entity> {
+        source.get::<R>().map(R::get)
+    }
+
+    fn sources(&self, target: EntityRef, out: &mut Vec<Entity>) {
+        if let Some(sources) = target.get::<R::RelationshipTarget>() {
+            out.extend(sources.iter());
+        }
+    }
+
+    fn scan(&mut self, world: &World, roster: &Roster, suspects: &mut Vec<Entity>) {
+        self.targets.iter(world).for_each(|target| {
+            Self::scan_target(&mut self.links, (world, roster), target, suspects);
+        });
+    }
+
+    fn scan_around(&mut self, world: &World, roster: &Roster, sources: &[Entity]) {
+        let targets = sources.iter().filter_map(|&source| world.get::<R>(source));
+        let mut targets: Vec<_> = targets.map(R::get).collect();
+        targets.sort_unstable();
+        targets.dedup();
+        for target in self.targets.iter_many(world, targets).flatten() {
+            Self::scan_target(&mut self.links, (world, roster), target, &mut Vec::new());
+        }
+    }
+
+    fn check_unlinked(&mut self, world: &World, row: usize, entity: Entity) {
+        if world.get::<R>(entity).is_none() {
+            self.links.set(row, Link::default());
+        }
+    }
+
+    fn set_target(&self, world: &mut World, source: Entity, target: Option<Entity>) {
+        let Ok(mut source) = world.get_entity_mut(source) else { return };
+        match target {
+            Some(target) => source.insert(<R as Relationship>::from(target)),
+            None => source.remove::<R>(),
+        };
+    }
+
+    fn reorder(&self, world: &mut World, target: Entity, place: &dyn Fn(Entity) -> Option<u32>) {
+        let Some(present) = world.get::<R::RelationshipTarget>(target) else { return };
+        let in_place = |(index, source)| {
+            place(source) == Some(index as u32) && Self::points_to(world, source, target)
+        };
+        if present.iter().enumerate().all(in_place) {
+            return;
+        }
+
+        let (mut placed, mut others, mut seen) = (Vec::new(), Vec::new(), EntityHashSet::new());
+        for source in present.iter().filter(|&source| Self::points_to(world, source, target)) {
+            match place(source) {
+                _ if !seen.insert(source) => {}
+                Some(index) => placed.push((index as usize, source)),
+                None => others.push(source),
+            }
+        }
+        placed.sort_by_key(|&(index, _)| index);
+        let (mut order, mut others) = (Vec::with_capacity(seen.len()), others.into_iter());
+        for (index, source) in placed {
+            order.extend(others.by_ref().take(index.saturating_sub(order.len())));
+            order.push(source);
+        }
+        order.extend(others);
+
+        if order.is_empty() {
+            // Emptied first, or removing the list would unlink the strays in it from their targets.
+            let mut target = world.entity_mut(target);
+            if let Some(mut strays) = target.get_mut::<R::RelationshipTarget>() {
+                strays.collection_mut_risky().clear();
+            }
+            target.remove::<R::RelationshipTarget>();
+        } else if !present.iter().eq(order.as_slice().iter().copied())
+            && let Some(mut sources) = world.get_mut::<R::RelationshipTarget>(target)
+        {
+            sources.collection_mut_risky().clear();
+            sources.collection_mut_risky().extend_from_iter(order);
+        }
+    }
+}

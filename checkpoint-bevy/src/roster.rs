@@ -1,0 +1,273 @@
+//! Numbers the entities that checkpoints know with rows, and decides how long each is kept.
+//!
+//! The numbering lies beside the world and not in a component, so tracking an entity moves it to
+//! no other table and costs nothing until the next save.
+
+use bevy_ecs::archetype::ArchetypeId;
+use bevy_ecs::entity::EntityHashMap;
+use bevy_ecs::prelude::*;
+use checkpoint_core::Checkpoint;
+use checkpoint_core::engine::{Command, Handle, Request, Timeline};
+
+use crate::mirror::Mirror;
+use crate::table::put;
+use crate::wreck::Wreck;
+
+/// What a checkpoint holds of an entity.
+#[derive(Checkpoint, Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Scope {
+    /// Nothing: it is in no tracked tree.
+    #[default]
+    Outside,
+    /// That it is destroyed or despawned.
+    Gone,
+    /// Its existence and links.
+    Exempt,
+    /// Its components too.
+    Tracked,
+}
+
+impl Scope {
+    /// Whether a restore brings the entity back.
+    #[inline]
+    pub fn is_member(self) -> bool {
+        self >= Self::Exempt
+    }
+}
+
+/// An entity's scope, and which markers it carries itself.
+#[derive(Checkpoint, Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[checkpoint(all)]
+pub(crate) struct Status {
+    pub scope: Scope,
+    pub aware: bool,
+    pub exempt: bool,
+}
+
+/// What the timeline keeps for as long as a save needs it.
+#[derive(Debug)]
+pub(crate) enum Claim {
+    Row(usize),
+    /// The former id of a rebuilt entity.
+    Alias(Entity),
+}
+
+/// The history of one row's entity, in the timeline's serials.
+#[derive(Clone, Copy)]
+struct Life {
+    /// Earlier saves have another entity in this row, or none.
+    born: u64,
+    /// When it last became a member.
+    since: u64,
+    /// How many of its earlier memberships a save still holds.
+    claims: u32,
+}
+
+/// In place of a row or a cell, for an entity that has none.
+pub(crate) const NONE: u32 = u32::MAX;
+/// In place of an archetype, for a free row and a despawned entity.
+pub(crate) const NOWHERE: ArchetypeId = ArchetypeId::new(NONE as usize);
+
+/// The part of a freshly surveyed roster that a save reads.
+#[derive(Clone, Copy)]
+pub(crate) struct Members<'a> {
+    rows: &'a [u32],
+    statuses: &'a [Status],
+}
+
+impl Members<'_> {
+    /// The row of a spawned entity whose components are saved.
+    #[inline(always)]
+    pub fn tracked_row(self, entity: Entity) -> Option<usize> {
+        let row = *self.rows.get(entity.index_u32() as usize)? as usize;
+        (self.statuses.get(row)?.scope == Scope::Tracked).then_some(row)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Roster {
+    pub timeline: Timeline<Claim>,
+    pub statuses: Mirror<Status>,
+    /// By row. A despawned entity stays while a save holds it.
+    pub entities: Vec<Entity>,
+    /// By row, as last surveyed.
+    pub archetypes: Vec<ArchetypeId>,
+    /// By row, what was on the entities that met a plain `despawn`.
+    pub wrecks: std::collections::HashMap<usize, Wreck>,
+    /// The entities whose status a restore has set. The game may have undone that by the next
+    /// survey, and left them in the archetype where they were last seen.
+    pub unverified: Vec<Entity>,
+    /// The present id for each former id of a rebuilt entity.
+    pub aliases: EntityHashMap<Entity>,
+    /// When each rebuilt entity got its present id.
+    renamed: EntityHashMap<u64>,
+    /// The rows of despawned entities, whose indices may be in use again.
+    lost: EntityHashMap<usize>,
+    lives: Vec<Life>,
+    /// By entity index.
+    rows: Vec<u32>,
+    free: Vec<usize>,
+}
+
+impl Roster {
+    /// The row of an entity that was spawned at the last survey.
+    #[inline]
+    pub fn row(&self, entity: Entity) -> Option<usize> {
+        let row = self.row_by_index(entity);
+        (self.entities.get(row) == Some(&entity)).then_some(row)
+    }
+
+    /// Right after a survey, the row of a spawned entity, or a number beyond all rows.
+    #[inline(always)]
+    pub fn row_by_index(&self, entity: Entity) -> usize {
+        self.rows.get(entity.index_u32() as usize).map_or(NONE, |&row| row) as usize
+    }
+
+    /// The row of the entity that a save calls `entity`, despawned or not.
+    pub fn saved_row(&self, entity: Entity) -> Option<usize> {
+        let entity = self.resolve(entity);
+        self.row(entity).or_else(|| self.lost.get(&entity).copied())
+    }
+
+    /// The present id of the entity that a save calls `entity`.
+    pub fn resolve(&self, entity: Entity) -> Entity {
+        self.aliases.get(&entity).copied().unwrap_or(entity)
+    }
+
+    #[inline]
+    pub fn scope(&self, row: usize) -> Scope {
+        self.statuses.get(row).scope
+    }
+
+    pub fn scope_of(&self, entity: Entity) -> Scope {
+        self.row(entity).map_or(Scope::Outside, |row| self.scope(row))
+    }
+
+    /// Whether `entity` is out of the game, and a save holds it.
+    pub fn is_gone(&self, entity: Entity) -> bool {
+        self.scope_of(entity) == Scope::Gone
+    }
+
+    pub fn is_lost(&self, row: usize) -> bool {
+        self.archetypes[row] == NOWHERE
+    }
+
+    /// Whether the row's entity had it by the save with `serial`.
+    pub fn was_born(&self, row: usize, serial: u64) -> bool {
+        self.lives[row].born <= serial
+    }
+
+    /// Carries out `request`, or with `None` forgets the saves whose handles were dropped, and
+    /// passes the resulting commands on to `stores`.
+    pub fn request(
+        &mut self,
+        request: Option<(&mut Option<Handle>, Request)>,
+        mut stores: impl FnMut(&mut Command, Members),
+    ) {
+        let stores = &mut |command: &mut Command| {
+            self.statuses.command(command);
+            stores(command, Members { rows: &self.rows, statuses: self.statuses.values() });
+        };
+        match request {
+            Some((handle, request)) => self.timeline.request(handle, request, stores),
+            None => self.timeline.collect(stores),
+        }
+    }
+
+    /// Gives `entity` a row, outside any tree.
+    pub fn add(&mut self, entity: Entity) -> usize {
+        let life = Life { born: self.timeline.now(), since: 0, claims: 0 };
+        let row = self.free.pop().unwrap_or(self.entities.len());
+        put(&mut self.lives, row, life, life);
+        self.seat(row, entity);
+        row
+    }
+
+    fn seat(&mut self, row: usize, entity: Entity) {
+        put(&mut self.rows, entity.index_u32() as usize, row as u32, NONE);
+        put(&mut self.entities, row, entity, entity);
+        put(&mut self.archetypes, row, ArchetypeId::EMPTY, NOWHERE);
+    }
+
+    fn unseat(&mut self, row: usize) {
+        let seat = &mut self.rows[self.entities[row].index_u32() as usize];
+        if *seat as usize == row {
+            *seat = NONE;
+        }
+        self.archetypes[row] = NOWHERE;
+    }
+
+    /// Changes a row's status. An entity that stops being a member is claimed for the saves that
+    /// have it.
+    pub fn set_status(&mut self, row: usize, status: Status) {
+        let (was_member, life) = (self.scope(row).is_member(), &mut self.lives[row]);
+        match (was_member, status.scope.is_member()) {
+            (false, true) => life.since = self.timeline.now(),
+            (true, false) => {
+                life.claims += u32::from(self.timeline.claim(life.since, Claim::Row(row), 0));
+            }
+            _ => {}
+        }
+        self.statuses.set(row, status);
+    }
+
+    pub fn set_gone(&mut self, row: usize) {
+        self.set_status(row, Status { scope: Scope::Gone, ..Status::default() });
+    }
+
+    /// Whether the present or any save has the row's entity as a member.
+    pub fn is_needed(&self, row: usize) -> bool {
+        self.lives[row].claims > 0 || self.scope(row).is_member()
+    }
+
+    /// Notes that the row's entity has met a plain `despawn`.
+    pub fn lose(&mut self, row: usize) {
+        let archetype = self.archetypes[row];
+        self.wrecks.entry(row).or_insert_with(|| Wreck::unseen(archetype));
+        self.lost.insert(self.entities[row], row);
+        self.unseat(row);
+        self.set_gone(row);
+    }
+
+    /// Puts `entity` in the place of the despawned one in `row`, whose id it returns.
+    pub fn replace(&mut self, row: usize, entity: Entity) -> Entity {
+        let old = self.entities[row];
+        self.lost.remove(&old);
+        self.wrecks.remove(&row);
+        self.seat(row, entity);
+        let named = self.renamed.remove(&old).unwrap_or(self.lives[row].born);
+        self.renamed.insert(entity, self.timeline.now());
+        if self.timeline.claim(named, Claim::Alias(old), 0) {
+            self.aliases.insert(old, entity);
+        }
+        old
+    }
+
+    /// The next row that the last save to need it has let go of.
+    pub fn pop_expired(&mut self) -> Option<usize> {
+        loop {
+            match self.timeline.pop_expired()? {
+                Claim::Alias(old) => drop(self.aliases.remove(&old)),
+                Claim::Row(row) => {
+                    self.lives[row].claims -= 1;
+                    if !self.is_needed(row) {
+                        return Some(row);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Frees a row that is not needed.
+    pub fn remove(&mut self, row: usize) {
+        let entity = self.entities[row];
+        if !self.wrecks.is_empty() {
+            self.wrecks.remove(&row);
+            self.lost.remove(&entity);
+        }
+        self.renamed.remove(&entity);
+        self.unseat(row);
+        self.statuses.set(row, Status::default());
+        self.free.push(row);
+    }
+}

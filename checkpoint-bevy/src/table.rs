@@ -1,0 +1,15 @@
+//! Lists indexed by row.
+
+/// Stores `value` at `index`, filling any gap before it with `blank`.
+///
+/// These lists are most of the plugin's memory, so they grow by an eighth and not by doubling.
+#[inline]
+pub(crate) fn put<T: Copy>(list: &mut Vec<T>, index: usize, value: T, blank: T) {
+    if index >= list.len() {
+        if index >= list.capacity() {
+            list.reserve_exact((index + 1 - list.len()).max(list.len() / 8).max(64));
+        }
+        list.resize(index + 1, blank);
+    }
+    list[index] = value;
+}

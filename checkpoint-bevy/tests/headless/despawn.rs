@@ -1,0 +1,142 @@
+//! A plain `despawn` ends in a rebuilt entity or in an error, never in a wrong world.
+
+use checkpoint_bevy::RestoreError;
+
+use crate::support::*;
+
+fn only<F: bevy_ecs::query::QueryFilter>(world: &mut World) -> Entity {
+    let [entity] = world.all::<F>()[..] else { panic!("expected exactly one entity") };
+    entity
+}
+
+#[test]
+fn a_despawned_tree_is_rebuilt_and_references_follow_it() {
+    let mut app = game();
+    let world = app.world_mut();
+    let level = world.root(());
+    let mut orc = world.child(level, (Name::new("orc"), enemy(1, "green"), at(2.0)));
+    world.child(orc, Health(3));
+    let hunter = world.child(level, Target(orc));
+    let watcher = world.spawn(Target(orc)).id();
+    world.save_checkpoint();
+    for _ in 0..3 {
+        world.entity_mut(hunter).insert(Target(level));
+        world.despawn(orc);
+        let squatter = world.spawn(at(9.0)).id();
+        world.restore();
+
+        orc = only::<With<Enemy>>(world);
+        let axe = only::<With<Health>>(world);
+        assert_eq!((world.get(orc), world.x(orc)), (Some(&enemy(1, "green")), 2.0));
+        assert_eq!(world.get::<Name>(orc).unwrap().as_str(), "orc");
+        assert_eq!((world.children(level), world.children(orc)), (vec![orc, hunter], vec![axe]));
+        assert_eq!([hunter, watcher].map(|entity| world.get(entity)), [Some(&Target(orc)); 2]);
+        assert_eq!(world.x(squatter), 9.0);
+    }
+
+    world.clear_trackers();
+    world.restore();
+    assert_eq!(world.all::<Or<(Changed<Target>, Changed<ChildOf>, Changed<Children>)>>(), []);
+}
+
+#[test]
+fn a_rebuild_is_announced_with_both_ids() {
+    #[derive(Resource)]
+    struct Selected(Entity);
+
+    let mut app = game();
+    app.add_observer(|rebuilt: On<EntityRebuilt>, mut selected: ResMut<Selected>| {
+        assert_eq!(selected.0, rebuilt.old);
+        selected.0 = rebuilt.entity;
+    });
+    let world = app.world_mut();
+    let orc = world.root(Health(1));
+    world.insert_resource(Selected(orc));
+    world.save_checkpoint();
+    world.despawn(orc);
+    world.restore();
+    assert_eq!(
+        only::<(With<Health>, With<CheckpointAware>)>(world),
+        world.resource::<Selected>().0
+    );
+}
+
+#[test]
+fn what_cannot_be_rebuilt_is_named_and_nothing_changes() {
+    let mut app = game();
+    let world = app.world_mut();
+    let player = world.root(at(0.0));
+    let coin = world.root(Name::new("gold coin"));
+    let key = world.root(());
+    world.save_checkpoint();
+    world.entity_mut(coin).insert(Sprite::default());
+    world.despawn(coin);
+    world.entity_mut(player).insert(at(1.0));
+    world.destroy(key);
+    let bullet = world.root(());
+
+    let error = world.restore_checkpoint().unwrap_err();
+    assert!(matches!(error, RestoreError::Despawned { .. }));
+    for word in [&coin.to_string(), "gold coin", "Sprite", "`destroy`"] {
+        assert!(error.to_string().contains(word), "{word} is missing from: {error}");
+    }
+    assert_eq!((world.x(player), world.is_live(key), world.is_live(bullet)), (1.0, false, true));
+
+    world.save_checkpoint();
+    world.entity_mut(player).insert(at(2.0));
+    world.restore();
+    assert_eq!((world.x(player), world.is_live(bullet)), (1.0, true));
+}
+
+#[test]
+fn a_failed_command_triggers_an_event_and_does_not_panic() {
+    #[derive(Resource)]
+    struct Failure(RestoreError);
+
+    let mut app = game();
+    app.add_observer(|failed: On<RestoreFailed>, mut commands: Commands| {
+        commands.insert_resource(Failure(failed.error.clone()));
+    });
+    app.add_systems(Update, |mut commands: Commands| commands.restore_checkpoint()).update();
+    assert!(matches!(app.world().resource::<Failure>().0, RestoreError::Empty { .. }));
+}
+
+#[test]
+fn despawning_a_parent_spares_the_child_destroyed_earlier() {
+    let mut app = game();
+    let world = app.world_mut();
+    let chest = world.root(Health(1));
+    let coin = world.child(chest, Sprite::default());
+    world.save_checkpoint();
+    world.destroy(coin);
+    world.despawn(chest);
+    world.restore();
+    let chest = only::<With<Health>>(world);
+    assert_eq!(world.children(chest), [coin]);
+}
+
+#[test]
+fn an_exempt_entity_may_be_despawned() {
+    let mut app = game();
+    let world = app.world_mut();
+    let torch = world.root(());
+    let spark = world.child(torch, (CheckpointExempt, Sprite::default()));
+    let flame = world.child(torch, ());
+    world.save_checkpoint();
+    world.despawn(spark);
+    world.restore();
+    assert_eq!(world.children(torch), [flame]);
+}
+
+#[test]
+fn a_checkpoint_from_an_unloaded_level_is_refused() {
+    let mut app = game();
+    let world = app.world_mut();
+    let level = world.spawn_empty().id();
+    world.child(level, CheckpointAware);
+    world.save_checkpoint();
+    world.despawn(level);
+    let next_level = world.root(());
+    assert!(matches!(world.restore_checkpoint(), Err(RestoreError::Orphaned { .. })));
+    assert_eq!(world.all::<With<CheckpointAware>>(), [next_level]);
+}

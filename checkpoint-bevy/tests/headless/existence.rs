@@ -1,0 +1,177 @@
+//! What is destroyed comes back, and what is spawned goes.
+
+use crate::support::*;
+
+#[test]
+fn a_destroyed_entity_comes_back_itself() {
+    let (mut app, sprite) = (game(), Sprite::default());
+    let world = app.world_mut();
+    let coin = world.root((at(1.0), sprite.clone()));
+    let hunter = world.root(Target(coin));
+    world.commands().save_checkpoint();
+    for _ in 0..2 {
+        world.commands().entity(coin).destroy();
+        world.flush();
+        assert!(!world.is_live(coin));
+
+        world.commands().restore_checkpoint();
+        world.flush();
+        assert!(world.is_live(coin));
+        assert!(Arc::ptr_eq(&world.get::<Sprite>(coin).unwrap().0, &sprite.0));
+        assert_eq!(world.get(hunter), Some(&Target(coin)));
+    }
+}
+
+#[test]
+fn what_was_destroyed_before_the_save_stays_gone() {
+    let (mut app, sprite) = (game(), Sprite::default());
+    let world = app.world_mut();
+    let (a, b) = (world.root(sprite.clone()), world.root(()));
+    world.save_checkpoint();
+    world.destroy(a);
+    assert!(sprite.in_use());
+    world.save_checkpoint();
+    assert!(!sprite.in_use());
+    world.destroy(b);
+    world.restore();
+    assert!(!world.exists(a) && world.is_live(b));
+}
+
+#[test]
+fn a_parent_returns_without_the_child_it_lost_before_the_save() {
+    let mut app = game();
+    let world = app.world_mut();
+    let parent = world.root(());
+    let child = world.child(parent, ());
+    world.save_checkpoint_to("early");
+    world.destroy(child);
+    world.save_checkpoint();
+    world.destroy(parent);
+    world.restore();
+    assert!(world.is_live(parent) && !world.is_live(child));
+    assert_eq!(world.children(parent), []);
+}
+
+#[test]
+fn later_spawns_go_and_untracked_ones_stay() {
+    #[derive(Resource)]
+    struct Settings;
+
+    let (mut app, sprite) = (game(), Sprite::default());
+    let world = app.world_mut();
+    let player = world.root(());
+    world.save_checkpoint();
+    let bullet = world.root(());
+    let trail = world.child(bullet, sprite.clone());
+    let hat = world.child(player, ());
+    let menu = world.spawn(at(0.0)).id();
+    world.insert_resource(Settings);
+    world.restore();
+    assert_eq!([bullet, trail, hat].map(|entity| world.exists(entity)), [false; 3]);
+    assert!(!sprite.in_use());
+    assert!(world.is_live(menu) && world.contains_resource::<Settings>());
+}
+
+#[test]
+fn what_no_checkpoint_holds_is_despawned_at_once() {
+    let mut app = game();
+    let world = app.world_mut();
+    let early = world.root(());
+    world.destroy(early);
+    let gun = world.root(());
+    world.save_checkpoint();
+    let bullet = world.child(gun, ());
+    world.destroy(gun);
+    assert_eq!([early, gun, bullet].map(|entity| world.exists(entity)), [false, true, false]);
+}
+
+#[test]
+fn destroying_twice_is_harmless() {
+    let mut app = game();
+    let world = app.world_mut();
+    let saved = world.root(());
+    world.save_checkpoint();
+    let later = world.root(());
+    for entity in [saved, saved, later, later] {
+        world.commands().entity(entity).destroy();
+    }
+    world.flush();
+    world.restore();
+    assert!(world.is_live(saved) && !world.exists(later));
+}
+
+#[test]
+fn an_entity_that_the_game_disabled_is_restored_and_stays_disabled() {
+    let mut app = game();
+    let world = app.world_mut();
+    let trap = world.root((Disabled, Health(1)));
+    world.save_checkpoint();
+    world.entity_mut(trap).insert(Health(2)).destroy();
+    world.restore();
+    assert_eq!(world.all::<(With<Disabled>, Without<Destroyed>)>(), [trap]);
+    assert_eq!(world.get(trap), Some(&Health(1)));
+}
+
+#[test]
+fn a_query_built_before_the_plugin_misses_destroyed_entities_too() {
+    let mut app = App::new();
+    let mut early = app.world_mut().query::<&Health>();
+    let world = app.add_plugins(CheckpointPlugin).world_mut();
+    let coin = world.root(Health(1));
+    world.save_checkpoint();
+    world.destroy(coin);
+    assert_eq!(early.iter(world).count(), 0);
+}
+
+#[test]
+fn a_clone_is_a_later_spawn() {
+    let mut app = game();
+    let world = app.world_mut();
+    let original = world.root(Health(1));
+    world.save_checkpoint();
+    let twin = world.entity_mut(original).clone_and_spawn();
+    world.destroy(original);
+    let from_the_dead = world.entity_mut(original).clone_and_spawn();
+    assert!(!world.entity(from_the_dead).contains::<Destroyed>());
+    world.restore();
+    assert_eq!(world.all::<With<Health>>(), [original]);
+    assert!(!world.exists(twin) && !world.exists(from_the_dead));
+}
+
+#[test]
+fn remove_observers_can_query_an_entity_at_its_last_despawn() {
+    let mut app = game();
+    app.insert_resource(Score { points: 0, deaths: 0 }).add_observer(
+        |gone: On<Remove<Health>>, health: Query<&Health>, mut score: ResMut<Score>| {
+            score.deaths += health.get(gone.entity).unwrap().0 as u32;
+        },
+    );
+    let world = app.world_mut();
+    let orc = world.root(Health(7));
+    world.save_checkpoint();
+    world.destroy(orc);
+    world.save_checkpoint();
+    assert_eq!(world.resource::<Score>().deaths, 7);
+}
+
+#[test]
+fn an_observer_may_destroy_during_a_restore() {
+    let mut app = game();
+    let world = app.world_mut();
+    let victim = world.root(());
+    world.save_checkpoint();
+    world.root(Health(1));
+    world.add_observer(move |_: On<Remove<Health>>, mut commands: Commands| {
+        commands.entity(victim).destroy();
+    });
+    world.restore();
+    assert!(!world.is_live(victim));
+    world.restore();
+    assert!(world.is_live(victim));
+}
+
+#[test]
+#[should_panic(expected = "add `CheckpointPlugin`")]
+fn a_missing_plugin_is_named() {
+    World::new().save_checkpoint();
+}

@@ -1,0 +1,223 @@
+//! Random play, checked after every step against a model that copies everything.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use fastrand::Rng;
+
+use crate::quiet::{Index, follow_events};
+use crate::support::*;
+
+/// Says which of the model's things an entity is, whatever its id.
+#[derive(Component, Checkpoint, Clone, Copy)]
+struct Key(u32);
+
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Thing {
+    parent: Option<u32>,
+    children: Vec<u32>,
+    x: f32,
+    hp: Option<i32>,
+    target: Option<u32>,
+}
+
+type Level = BTreeMap<u32, Thing>;
+
+const FRAME_LIMIT: usize = 4;
+
+struct Run {
+    app: App,
+    rng: Rng,
+    level: Level,
+    slots: BTreeMap<u32, Level>,
+    frames: Vec<Level>,
+    /// The present id of each thing.
+    ids: Vec<Entity>,
+    /// Things that met a plain `despawn`, and so may change id.
+    despawned: BTreeSet<u32>,
+}
+
+impl Run {
+    fn new(seed: u64) -> Self {
+        let mut app = game();
+        follow_events(app.checkpoint_component::<Key>());
+        app.add_observer(|event: On<Add<Key>>, mut index: ResMut<Index>| {
+            index.0.insert(event.entity);
+        });
+        app.add_observer(|event: On<Despawn<Key>>, mut index: ResMut<Index>| {
+            index.0.remove(&event.entity);
+        });
+        app.world_mut().resource_mut::<Checkpoints>().set_frame_limit(FRAME_LIMIT);
+        let (level, slots, frames, ids, despawned) = Default::default();
+        Self { app, rng: Rng::with_seed(seed), level, slots, frames, ids, despawned }
+    }
+
+    fn pick(&mut self) -> Option<u32> {
+        self.rng.choice(self.level.keys().copied())
+    }
+
+    fn thing(&mut self, key: u32) -> &mut Thing {
+        self.level.get_mut(&key).unwrap()
+    }
+
+    fn entity(&mut self, key: u32) -> EntityWorldMut<'_> {
+        self.app.world_mut().entity_mut(self.ids[key as usize])
+    }
+
+    fn subtree(&self, key: u32) -> Vec<u32> {
+        let below = self.level[&key].children.iter().flat_map(|&child| self.subtree(child));
+        below.chain([key]).collect()
+    }
+
+    fn unlink(&mut self, key: u32) {
+        if let Some(parent) = self.thing(key).parent.take() {
+            self.thing(parent).children.retain(|&child| child != key);
+        }
+    }
+
+    fn set_parent(&mut self, key: u32, parent: Option<u32>) {
+        self.unlink(key);
+        self.thing(key).parent = parent;
+        match parent {
+            Some(parent) => {
+                self.thing(parent).children.push(key);
+                let link = ChildOf(self.ids[parent as usize]);
+                self.entity(key).insert(link).remove::<CheckpointAware>();
+            }
+            None => {
+                self.entity(key).insert(CheckpointAware).remove::<ChildOf>();
+            }
+        }
+    }
+
+    fn spawn(&mut self) {
+        let (key, parent) = (self.ids.len() as u32, self.pick().filter(|_| self.rng.u8(..4) > 0));
+        self.ids.push(self.app.world_mut().spawn((Key(key), at(0.0))).id());
+        self.level.insert(key, Thing::default());
+        self.set_parent(key, parent);
+    }
+
+    fn remove(&mut self, key: u32, plainly: bool) {
+        let subtree = self.subtree(key);
+        self.unlink(key);
+        self.level.retain(|key, _| !subtree.contains(key));
+        if plainly {
+            self.despawned.extend(&subtree);
+            self.entity(key).despawn();
+        } else {
+            self.entity(key).destroy();
+        }
+        for holder in self.level.keys().copied().collect::<Vec<_>>() {
+            if self.thing(holder).target.take_if(|target| subtree.contains(target)).is_some() {
+                self.entity(holder).remove::<Target>();
+            }
+        }
+    }
+
+    fn edit(&mut self, key: u32) {
+        let (number, other) = (self.rng.i32(0..3), self.pick().unwrap());
+        match self.rng.u8(..12) {
+            0..=1 => {
+                self.thing(key).x = number as f32;
+                *self.entity(key).get_mut::<Transform>().unwrap().bypass_change_detection() =
+                    at(number as f32);
+            }
+            2..=3 => {
+                self.thing(key).hp = Some(number);
+                self.entity(key).insert(enemy(number, &key.to_string()));
+            }
+            4 => {
+                self.thing(key).hp = None;
+                self.entity(key).remove::<Enemy>();
+            }
+            5 => {
+                self.thing(key).target = Some(other);
+                let target = Target(self.ids[other as usize]);
+                self.entity(key).insert(target);
+            }
+            6..=7 => self.set_parent(key, (!self.subtree(key).contains(&other)).then_some(other)),
+            8 if self.thing(key).children.len() > 1 => {
+                self.thing(key).children.swap(0, 1);
+                self.entity(key).get_mut::<Children>().unwrap().swap(0, 1);
+            }
+            choice => self.remove(key, choice == 11),
+        }
+    }
+
+    fn step(&mut self) {
+        let slot = self.rng.u32(..3);
+        let world = self.app.world_mut();
+        match self.rng.u8(..24) {
+            0..=1 => {
+                world.save_checkpoint_to(slot);
+                self.slots.insert(slot, self.level.clone());
+            }
+            2..=4 => {
+                let saved = self.slots.get(&slot);
+                assert_eq!(world.restore_checkpoint_from(slot).is_ok(), saved.is_some());
+                self.level = saved.unwrap_or(&self.level).clone();
+            }
+            5 => {
+                world.forget_checkpoint(slot);
+                self.slots.remove(&slot);
+            }
+            6..=7 => {
+                world.record_frame();
+                self.frames.push(self.level.clone());
+                self.frames.drain(..self.frames.len().saturating_sub(FRAME_LIMIT));
+            }
+            8 => {
+                let back = slot as usize;
+                assert_eq!(world.rewind(back).is_ok(), back < self.frames.len());
+                if back < self.frames.len() {
+                    self.frames.truncate(self.frames.len() - back);
+                    self.level = self.frames.last().unwrap().clone();
+                }
+            }
+            9 => self.app.update(),
+            10..=14 => self.spawn(),
+            _ => self.pick().into_iter().for_each(|key| self.edit(key)),
+        }
+    }
+
+    fn check(&mut self) {
+        let world = self.app.world_mut();
+        let live = world.all::<With<Key>>();
+        let hidden = world.all::<(With<Destroyed>, Allow<Disabled>)>();
+        let key = |entity| world.get::<Key>(entity).unwrap().0;
+        let mut level = Level::new();
+        for &entity in &live {
+            let id = &mut self.ids[key(entity) as usize];
+            assert!(*id == entity || self.despawned.contains(&key(entity)), "an id changed");
+            *id = entity;
+            let enemy = world.get::<Enemy>(entity);
+            assert!(enemy.is_none_or(|enemy| enemy.skin == key(entity).to_string()));
+            let thing = Thing {
+                parent: world.parent(entity).map(key),
+                children: world.children(entity).into_iter().map(key).collect(),
+                x: world.x(entity),
+                hp: enemy.map(|enemy| enemy.hp),
+                target: world.get::<Target>(entity).map(|target| key(target.0)),
+            };
+            assert_eq!(level.insert(key(entity), thing), None);
+        }
+        assert_eq!(level, self.level);
+        assert_eq!(world.resource::<Index>().0, live.into_iter().collect());
+        for entity in hidden {
+            let mut saved = self.slots.values().chain(&self.frames);
+            assert!(saved.any(|level| level.contains_key(&key(entity))), "{entity} is leaked");
+        }
+    }
+}
+
+#[test]
+fn random_play_matches_the_model() {
+    let seeds = std::env::var("SEEDS").map_or(60, |seeds| seeds.parse().unwrap());
+    for seed in 0..seeds {
+        println!("seed {seed}");
+        let mut run = Run::new(seed);
+        for _ in 0..200 {
+            run.step();
+            run.check();
+        }
+    }
+}

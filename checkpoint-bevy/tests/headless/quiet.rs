@@ -1,0 +1,131 @@
+//! A restore reports what it changed, once, and nothing else.
+
+use bevy_ecs::entity::EntityHashSet;
+
+use crate::support::*;
+
+#[derive(Resource, Default)]
+struct Log(Vec<String>);
+
+#[test]
+fn one_change_in_a_thousand_is_the_only_one_reported() {
+    let mut app = game();
+    let world = app.insert_resource(Score { points: 0, deaths: 0 }).world_mut();
+    let level = world.root(at(0.0));
+    let orcs: Vec<_> =
+        (0..1_000).map(|_| world.child(level, (enemy(1, ""), at(0.0), Target(level)))).collect();
+    app.update();
+    let world = app.world_mut();
+    world.save_checkpoint();
+    world.get_mut::<Enemy>(orcs[7]).unwrap().hp = 0;
+    world.get_mut::<Enemy>(orcs[8]).unwrap().skin = "untagged".into();
+    world.get_mut::<Target>(orcs[9]).unwrap().set_changed();
+    let loner = world.root(());
+    app.update();
+
+    let world = app.world_mut();
+    let order = world.all::<With<Enemy>>();
+    world.add_observer(|_: On<Insert<(Enemy, Transform, Target, ChildOf)>>| panic!("inserted"));
+    world.restore();
+    assert!(!world.exists(loner));
+    assert_eq!(world.all::<Changed<Enemy>>(), [orcs[7]]);
+    assert_eq!(world.all::<Or<(Changed<Transform>, Changed<Target>, Changed<Children>)>>(), []);
+    assert!(!world.is_resource_changed::<Score>());
+    assert_eq!(world.all::<With<Enemy>>(), order);
+}
+
+#[test]
+fn a_revival_adds_and_changes_none_of_the_games_components() {
+    let mut app = game();
+    let orc = app.world_mut().root((enemy(1, ""), at(0.0), children![at(0.0)]));
+    app.world_mut().save_checkpoint();
+    app.update();
+    app.world_mut().destroy(orc);
+    app.update();
+    let world = app.world_mut();
+    world.add_observer(|_: On<Add<(Enemy, Transform, ChildOf)>>| panic!("added"));
+    world.restore();
+    assert_eq!(world.all::<Or<(Changed<Enemy>, Changed<Transform>, Changed<Children>)>>(), []);
+}
+
+#[test]
+fn foreign_components_are_quiet_too() {
+    #[derive(Component, Clone, Copy, PartialEq)]
+    struct Speed(u8);
+
+    let registrations: [fn(&mut App) -> &mut App; 3] = [
+        App::checkpoint_component_with::<Speed, ByCopy>,
+        App::checkpoint_component_with::<Speed, ByClone>,
+        App::checkpoint_component_with::<Speed, ByEq>,
+    ];
+    for register in registrations {
+        let mut app = game();
+        let world = register(&mut app).world_mut();
+        let [fast, _slow] = [(); 2].map(|()| world.root(Speed(1)));
+        world.save_checkpoint_to("slow");
+        world.get_mut::<Speed>(fast).unwrap().0 = 2;
+        world.save_checkpoint_to("fast");
+        for (slot, changed) in [("slow", &[fast][..]), ("slow", &[]), ("fast", &[fast])] {
+            world.clear_trackers();
+            world.restore_checkpoint_from(slot).unwrap();
+            assert_eq!(world.all::<Changed<Speed>>(), changed);
+        }
+    }
+}
+
+#[test]
+fn events_fire_once_each_and_in_order() {
+    let mut app = game();
+    app.init_resource::<Log>()
+        .add_observer(|_: On<CheckpointSaved>, mut log: ResMut<Log>| log.0.push("saved".into()))
+        .add_observer(|_: On<CheckpointRestored>, mut log: ResMut<Log>| log.0.push("back".into()))
+        .add_observer(|event: On<EntityDestroyed>, names: Query<&Name>, mut log: ResMut<Log>| {
+            log.0.push(format!("-{}", names.get(event.entity).unwrap()));
+        })
+        .add_observer(|event: On<EntityRevived>, names: Query<&Name>, mut log: ResMut<Log>| {
+            log.0.push(format!("+{}", names.get(event.entity).unwrap()));
+        });
+    let world = app.world_mut();
+    let cart = world.root(Name::new("cart"));
+    let coin = world.child(cart, Name::new("coin"));
+    world.save_checkpoint();
+    for entity in [cart, cart, coin] {
+        world.destroy(entity);
+    }
+    world.root(Name::new("bullet"));
+    world.restore();
+    world.restore();
+    let expected = ["saved", "-cart", "-coin", "-bullet", "+cart", "+coin", "back", "back"];
+    assert_eq!(world.resource::<Log>().0, expected);
+}
+
+#[test]
+fn an_observer_that_destroys_its_own_entity_again_is_called_once() {
+    let mut app = game();
+    app.init_resource::<Log>().add_observer(
+        |event: On<EntityDestroyed>, mut log: ResMut<Log>, mut commands: Commands| {
+            log.0.push("destroyed".into());
+            commands.entity(event.entity).destroy();
+        },
+    );
+    let world = app.world_mut();
+    let coin = world.root(());
+    world.save_checkpoint();
+    world.commands().entity(coin).destroy();
+    world.flush();
+    assert_eq!(world.resource::<Log>().0.len(), 1);
+}
+
+/// The entities with `Health`, as a physics engine would follow them.
+#[derive(Resource, Default)]
+pub struct Index(pub EntityHashSet);
+
+pub fn follow_events(app: &mut App) {
+    app.init_resource::<Index>()
+        .add_observer(|event: On<EntityDestroyed>, mut index: ResMut<Index>| {
+            assert!(index.0.remove(&event.entity), "{} was destroyed twice", event.entity);
+        })
+        .add_observer(|event: On<EntityRevived>, mut index: ResMut<Index>| {
+            assert!(index.0.insert(event.entity), "{} was revived twice", event.entity);
+        });
+}

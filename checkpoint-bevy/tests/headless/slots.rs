@@ -1,0 +1,113 @@
+//! Several checkpoints, rewinding, clearing and switching off.
+
+use checkpoint_bevy::RestoreError;
+
+use crate::support::*;
+
+#[test]
+fn slots_restore_in_any_order() {
+    let mut app = game();
+    let world = app.world_mut();
+    let first = world.root(Health(1));
+    world.save_checkpoint_to(1);
+    world.destroy(first);
+    let second = world.root((Health(2), Sprite::default()));
+    world.save_checkpoint_to(2);
+    for (slot, live) in [(1, first), (2, second), (2, second), (1, first)] {
+        world.restore_checkpoint_from(slot).unwrap();
+        assert_eq!(world.all::<With<Health>>(), [live]);
+    }
+    world.forget_checkpoint(2);
+    assert!(!world.exists(second));
+    assert!(world.resource::<Checkpoints>().contains(1));
+    assert_eq!(world.restore_checkpoint_from(2), Err(RestoreError::Empty { slot: 2.into() }));
+}
+
+#[test]
+fn a_newer_checkpoint_on_another_branch_does_not_keep_an_entity() {
+    let mut app = game();
+    let world = app.world_mut();
+    let coin = world.root(());
+    world.save_checkpoint_to("with");
+    world.destroy(coin);
+    world.save_checkpoint_to("without");
+    world.restore_checkpoint_from("with").unwrap();
+    world.save_checkpoint_to("with");
+    world.forget_checkpoint("with");
+    world.destroy(coin);
+    assert!(!world.exists(coin));
+}
+
+#[test]
+fn rewinding_steps_back_through_recorded_frames() {
+    let mut app = game();
+    let world = app.world_mut();
+    let (player, coin) = (world.root(at(0.0)), world.root(()));
+    for x in 0..6 {
+        world.entity_mut(player).insert(at(x as f32));
+        if x == 3 {
+            world.destroy(coin);
+        }
+        world.record_frame();
+    }
+    for (frames, x, has_coin) in [(0, 5.0, false), (2, 3.0, false), (1, 2.0, true)] {
+        world.rewind(frames).unwrap();
+        assert_eq!((world.x(player), world.is_live(coin)), (x, has_coin));
+    }
+    assert_eq!(world.rewind(3), Err(RestoreError::TooFar { frames: 3, recorded: 3 }));
+    assert_eq!(world.x(player), 2.0);
+}
+
+#[test]
+fn the_oldest_frames_make_room_and_let_go_of_their_entities() {
+    let mut app = game();
+    let world = app.world_mut();
+    world.resource_mut::<Checkpoints>().set_frame_limit(3);
+    let coin = world.root(());
+    world.record_frame();
+    world.destroy(coin);
+    for exists in [true, true, false, false] {
+        world.record_frame();
+        assert_eq!(world.exists(coin), exists);
+    }
+    assert_eq!(world.resource::<Checkpoints>().frames(), 3);
+}
+
+#[test]
+fn clearing_forgets_the_level() {
+    let mut app = game();
+    let world = app.world_mut();
+    let (player, coin) = (world.root(at(0.0)), world.root(()));
+    world.save_checkpoint();
+    world.record_frame();
+    world.destroy(coin);
+    world.clear_checkpoints();
+    let next_level = world.root(());
+    assert!(!world.exists(coin));
+    assert!(world.restore_checkpoint().is_err() && world.rewind(0).is_err());
+    assert!(world.is_live(player) && world.is_live(next_level));
+}
+
+#[test]
+fn switched_off_nothing_is_saved_or_kept() {
+    let mut app = game();
+    let world = app.world_mut();
+    let (a, b) = (world.root(()), world.root(Health(1)));
+    world.save_checkpoint();
+    world.destroy(a);
+    world.resource_mut::<Checkpoints>().set_enabled(false);
+    app.update();
+    let world = app.world_mut();
+    assert!(!world.exists(a));
+    world.save_checkpoint();
+    assert_eq!(world.restore_checkpoint(), Err(RestoreError::Disabled));
+    world.destroy(b);
+    assert!(!world.exists(b));
+
+    world.resource_mut::<Checkpoints>().set_enabled(true);
+    let c = world.root(());
+    world.save_checkpoint();
+    world.destroy(c);
+    world.restore();
+    assert!(world.is_live(c));
+}
