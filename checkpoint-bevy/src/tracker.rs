@@ -18,6 +18,8 @@ use crate::{Checkpoints, Slot, destroy};
 
 const NO_PLUGIN: &str = "add `CheckpointPlugin` to the app before using checkpoints";
 
+type Deferred<T> = Box<dyn FnOnce(&mut T) + Send + Sync>;
+
 pub(crate) struct Tracker {
     pub roster: Roster,
     pub relations: Vec<Box<dyn Relation>>,
@@ -38,8 +40,8 @@ pub(crate) struct Home {
     /// Set while the plugin despawns entities that no save needs, for its observers to ignore.
     pub discarding: bool,
     /// What the plugin's observers saw meanwhile.
-    notes: Vec<Box<dyn FnOnce(&mut Tracker) + Send + Sync>>,
-    waiting: Vec<Box<dyn FnOnce(&mut World) + Send + Sync>>,
+    notes: Vec<Deferred<Tracker>>,
+    waiting: Vec<Deferred<World>>,
 }
 
 impl FromWorld for Home {
