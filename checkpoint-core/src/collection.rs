@@ -40,6 +40,14 @@ pub trait Collection {
     /// Gives new hashers to the hash maps in the tracked objects whose types are `wanted`.
     #[cfg(feature = "inspect")]
     fn reseed(&mut self, wanted: fn(&'static crate::schema::Shape) -> bool);
+
+    /// What the game has said about its objects.
+    #[cfg(feature = "file")]
+    fn labels(&self) -> &crate::install::Labels;
+
+    /// The way to give it a state that it never saved.
+    #[cfg(feature = "file")]
+    fn install(&mut self) -> &mut dyn crate::install::Install;
 }
 
 impl dyn Collection + '_ {

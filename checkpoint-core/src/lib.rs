@@ -16,10 +16,14 @@ mod codec;
 mod collection;
 pub mod engine;
 mod error;
+#[cfg(feature = "file")]
+pub mod file;
 mod history;
 mod id;
 #[cfg(feature = "inspect")]
 pub mod inspect;
+#[cfg(feature = "file")]
+mod install;
 mod objects;
 mod pool;
 mod registry;

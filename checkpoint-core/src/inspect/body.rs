@@ -99,16 +99,13 @@ impl<'a> Group<'a> {
         input: &mut Input<'a>,
         schemas: &mut impl Iterator<Item = &'a Schema>,
     ) -> Option<Self> {
-        fn items<'a, V: bytemuck::Pod>(input: &mut Input<'a>) -> Option<&'a [V]> {
-            bytemuck::try_cast_slice(input.block()?).ok()
-        }
-        let (path, generations, states) = (input.text()?, items(input)?, input.block()?);
+        let (path, generations, states) = (input.text()?, input.items()?, input.block()?);
         let tree = match &mut Input(input.block()?) {
             Input([]) => None,
-            tree => Some(Tree { links: items(tree)?, transforms: tree.block()? }),
+            tree => Some(Tree { links: tree.items()?, transforms: tree.block()? }),
         };
         let columns = Input(input.block()?).all(|input| {
-            Some(Column { schema: schemas.next()?, rows: items(input)?, values: input.block()? })
+            Some(Column { schema: schemas.next()?, rows: input.items()?, values: input.block()? })
         })?;
         Some(Self { path, generations, states, tree, columns })
     }
@@ -130,12 +127,17 @@ impl<'a> Group<'a> {
 
     /// The objects, by slot.
     pub fn objects(&self) -> Vec<Option<Object<'a>>> {
+        self.objects_where(|_| true)
+    }
+
+    /// The same, where the columns have values only for the slots that are `present`.
+    pub fn objects_where(&self, present: impl Fn(usize) -> bool) -> Vec<Option<Object<'a>>> {
         let mut objects = alloc::vec![None; self.states.len()];
         for (index, column) in self.columns.iter().enumerate() {
             let mut values = Reader::new(column.values);
             for (row, slot) in self.rows(column) {
                 let start = values.rest();
-                if self.states[slot] == state::TRACKED {
+                if self.states[slot] == state::TRACKED && present(slot) {
                     Value::read(column.schema, column.schema.root, &mut values);
                 }
                 let bytes = &start[..start.len() - values.rest().len()];
@@ -166,3 +168,19 @@ impl<'a> Group<'a> {
 
 /// The size of a transform.
 pub const TRANSFORM: usize = crate::view::Records::<crate::Transform>::SIZE;
+
+/// For how long each of `bytes`, which are not empty, goes on repeating its first byte.
+#[inline]
+pub fn run_len<const N: usize>(bytes: [&[u8]; N]) -> usize {
+    let (firsts, mut len) = (bytes.map(|it| it[0]), 0);
+    let all = |same: &dyn Fn(&[u8], u8) -> bool| {
+        bytes.iter().zip(firsts).all(|(it, first)| same(it, first))
+    };
+    while all(&|it, first| it[len..].first_chunk() == Some(&[first; 16])) {
+        len += 16;
+    }
+    while all(&|it, first| it.get(len) == Some(&first)) {
+        len += 1;
+    }
+    len
+}

@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 use alloc::{format, vec};
 
 use super::Error;
-use super::body::{TRANSFORM, Word, state};
+use super::body::{TRANSFORM, Word, run_len, state};
 use super::schema::{Form, PerShape, Schema};
 use super::wire::Put;
 use crate::arena::Writer;
@@ -188,10 +188,10 @@ fn values(schema: &Schema, image: &dyn AnyImage, states: &[u8], out: &mut Writer
 fn records(all: &[u8], size: usize, states: &[u8], out: &mut Writer) {
     let mut start = 0;
     while start < states.len() {
-        let run = states[start..].iter().take_while(|&&state| state == state::TRACKED).count();
-        if run > 0 {
+        let run = run_len([&states[start..]]);
+        if states[start] == state::TRACKED {
             out.put(&all[start * size..][..run * size]);
         }
-        start += run + 1;
+        start += run;
     }
 }

@@ -12,7 +12,7 @@ mod error;
 mod replay;
 pub(crate) mod schema;
 mod sizes;
-mod text;
+pub(crate) mod text;
 pub(crate) mod value;
 pub(crate) mod wire;
 

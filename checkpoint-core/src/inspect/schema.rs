@@ -22,6 +22,9 @@ pub struct Schema {
     pub root: usize,
     /// Whether there is a map whose order is its own.
     pub unordered: bool,
+    /// `None` if it was read from a file.
+    #[cfg_attr(not(feature = "file"), expect(dead_code))]
+    pub shape: Option<&'static Shape>,
 }
 
 #[derive(Debug)]
@@ -95,6 +98,17 @@ impl Form {
         if let Self::Enum(variants) = self { tag_size(variants.len()) } else { 0 }
     }
 
+    /// The types of the values that a container has in its tail.
+    #[cfg(feature = "file")]
+    pub fn items(&self) -> impl Iterator<Item = usize> {
+        let items = match *self {
+            Self::List(item) | Self::Boxed(item) => [Some(item), None],
+            Self::Map { key, value, .. } => [Some(key), Some(value)],
+            _ => [None; 2],
+        };
+        items.into_iter().flatten()
+    }
+
     /// The types whose records make up this one's.
     pub fn inline_parts(&self) -> impl Iterator<Item = usize> {
         let element = if let Self::Array(element, _) = self { Some(*element) } else { None };
@@ -154,7 +168,8 @@ impl Schema {
         SCHEMAS.get(shape, || match Builder::default().build(shape) {
             Ok(schema) => (Arc::new(schema), None),
             Err(refusal) => {
-                let mut empty = Self { name: short_name(shape), ..Self::default() };
+                let mut empty =
+                    Self { name: short_name(shape.name), shape: Some(shape), ..Self::default() };
                 let body = Variant { name: String::new(), fields: Vec::new() };
                 empty.push(String::new(), 0, Form::Struct(body), None);
                 (Arc::new(empty), Some(refusal))
@@ -165,6 +180,18 @@ impl Schema {
     #[inline]
     pub fn root(&self) -> &Type {
         &self[self.root]
+    }
+
+    /// The fields of one of `owner`'s variants, each with its offset in the record.
+    #[cfg(feature = "file")]
+    pub fn offsets<'v>(
+        &self,
+        owner: &Type,
+        body: &'v Variant,
+    ) -> impl Iterator<Item = (usize, &'v Field)> {
+        body.fields.iter().scan(owner.form.tag_size(), |at, field| {
+            Some((core::mem::replace(at, *at + self[field.ty].size), field))
+        })
     }
 
     /// Adds a type whose inline parts are already here, and returns its index.
@@ -187,14 +214,23 @@ impl Schema {
 }
 
 /// A type's name without module paths, so that moving the type does not change it.
-pub fn short_name(shape: &Shape) -> String {
+pub fn short_name(full: fn() -> &'static str) -> String {
     let (mut short, mut word) = (String::new(), 0);
-    for piece in (shape.name)().split("::") {
+    for piece in full().split("::") {
         short.truncate(word);
         short.push_str(piece);
         word = short.trim_end_matches(|c: char| c.is_alphanumeric() || "_{}".contains(c)).len();
     }
     short
+}
+
+/// A field's name in messages: `Type.field`, or `Type.Variant.field`. Empty if the type has no name.
+pub fn label(owner: &str, variant: &str, field: &str) -> String {
+    match (owner, variant) {
+        ("", _) => String::new(),
+        (_, "") => format!("{owner}.{field}"),
+        _ => format!("{owner}.{variant}.{field}"),
+    }
 }
 
 #[derive(Default)]
@@ -207,7 +243,7 @@ struct Builder {
 
 impl Builder {
     fn build(mut self, shape: &'static Shape) -> Result<Schema, Error> {
-        let name = short_name(shape);
+        let name = short_name(shape.name);
         self.schema.root = self.add(shape, &name)?;
         while let Some((index, form, field)) = self.waiting.pop() {
             self.schema.types[index].form = match form {
@@ -220,7 +256,7 @@ impl Builder {
                 _ => unreachable!("only containers wait"),
             };
         }
-        Ok(Schema { name, ..self.schema })
+        Ok(Schema { name, shape: Some(shape), ..self.schema })
     }
 
     fn add(&mut self, shape: &'static Shape, field: &str) -> Result<usize, Error> {
@@ -230,7 +266,7 @@ impl Builder {
         let form = match shape.form {
             native::Form::Inline(inner) => return self.add(inner(), field),
             native::Form::Kept(_) => {
-                return Err(Error::NoBytes { field: field.into(), kept: short_name(shape) });
+                return Err(Error::NoBytes { field: field.into(), kept: short_name(shape.name) });
             }
             native::Form::Bool => Form::Bool,
             native::Form::Char => Form::Char,
@@ -257,7 +293,7 @@ impl Builder {
             self.waiting.push((self.schema.types.len(), shape.form, field.into()));
         }
         let name = match form {
-            Form::Pod | Form::Opaque => short_name(shape),
+            Form::Pod | Form::Opaque => short_name(shape.name),
             _ => shape.declared.first().map_or_else(String::new, ToString::to_string),
         };
         let index = self.schema.push(name, shape.size, form, Some(shape));
@@ -273,11 +309,8 @@ impl Builder {
         outer: &str,
     ) -> Result<Variant, Error> {
         let fields = body.fields.iter().map(|field| {
-            let label = match (owner.declared.first(), name) {
-                (None, _) => outer.into(),
-                (Some(owner), "") => format!("{owner}.{}", field.name),
-                (Some(owner), _) => format!("{owner}.{name}.{}", field.name),
-            };
+            let label =
+                owner.declared.first().map_or(outer.into(), |it| label(it, name, field.name));
             Ok(Field { name: field.name.into(), ty: self.add((field.shape)(), &label)? })
         });
         Ok(Variant { name: name.into(), fields: fields.collect::<Result<_, Error>>()? })
@@ -291,7 +324,9 @@ mod tests {
     #[test]
     fn short_names_lose_every_path() {
         type Nested = (Vec<Option<String>>, [BTreeMap<u8, Schema>; 2]);
-        let shape = Shape::of::<Nested>(0, native::Form::Pod);
-        assert_eq!(short_name(&shape), "(Vec<Option<String>>, [BTreeMap<u8, Schema>; 2])");
+        assert_eq!(
+            short_name(core::any::type_name::<Nested>),
+            "(Vec<Option<String>>, [BTreeMap<u8, Schema>; 2])"
+        );
     }
 }

@@ -98,6 +98,12 @@ pub fn transform_schema() -> &'static Schema {
 }
 
 impl Group<'_> {
+    /// Its path, or some words for one that is the whole state.
+    #[cfg(feature = "file")]
+    pub fn name(&self) -> &str {
+        if self.path.is_empty() { "the level" } else { self.path }
+    }
+
     /// The id of the object in `slot`, as `Debug` shows it.
     pub fn id(&self, slot: usize) -> String {
         format!("{slot}v{}", word(self.generations[slot]))
@@ -105,7 +111,11 @@ impl Group<'_> {
 
     /// As in `world[Enemy 17]`, or `world[Enemy 17v2]` for a slot's second object.
     pub fn label(&self, slot: usize, object: &Object<'_>) -> String {
-        let (name, id) = (&self.columns[object.column].schema.name, self.id(slot));
+        self.label_as(slot, &self.columns[object.column].schema.name)
+    }
+
+    pub fn label_as(&self, slot: usize, name: &str) -> String {
+        let id = self.id(slot);
         format!("{}[{name} {}]", self.path, id.strip_suffix("v1").unwrap_or(&id))
     }
 

@@ -55,6 +55,16 @@ impl<'a> Input<'a> {
         self.take(len.try_into().ok()?)
     }
 
+    #[cfg(feature = "file")]
+    pub fn u32(&mut self) -> Option<u32> {
+        self.array().map(u32::from_le_bytes)
+    }
+
+    /// A block that is a whole number of `V`s.
+    pub fn items<V: bytemuck::Pod>(&mut self) -> Option<&'a [V]> {
+        bytemuck::try_cast_slice(self.block()?).ok()
+    }
+
     pub fn text(&mut self) -> Option<&'a str> {
         str::from_utf8(self.block()?).ok()
     }

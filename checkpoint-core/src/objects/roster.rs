@@ -56,6 +56,8 @@ impl Departure<'_> {
 pub struct Roster {
     pub stamps: Table<Stamp>,
     pub timeline: SpinMutex<Timeline<Claim>>,
+    #[cfg(feature = "file")]
+    pub labels: crate::install::Labels,
     /// When each occupant was last spawned or revived.
     since: Vec<u64>,
     slots: Slots,
@@ -151,6 +153,8 @@ impl Roster {
     /// The same ids, for new objects that no snapshot knows.
     pub fn duplicate(&self) -> Self {
         let mut copy = Self { slots: self.slots.clone(), ..Self::default() };
+        #[cfg(feature = "file")]
+        copy.labels.clone_from(&self.labels);
         copy.grow(self.stamps.len());
         for (slot, stamp) in self.stamps.iter().enumerate() {
             let epoch = if stamp.epoch == 0 { 0 } else { copy.epoch() };
@@ -174,5 +178,30 @@ impl Roster {
             self.epoch = NEXT.fetch_add(1, Ordering::Relaxed);
         }
         self.epoch
+    }
+}
+
+#[cfg(feature = "file")]
+impl Roster {
+    /// Gives the vacant slots these generations, and zero to those past them.
+    pub fn set_generations(&mut self, generations: &[[u8; 4]]) {
+        self.grow(generations.len());
+        for slot in 0..self.stamps.len() {
+            let generation = generations.get(slot).map_or(0, |&it| u32::from_le_bytes(it));
+            if self.stamps[slot].epoch == 0 && self.stamps[slot].generation != generation {
+                self.stamps.edit(slot).generation = generation;
+            }
+        }
+        // Ids may repeat from here on, as they do after a restore.
+        self.epoch = 0;
+    }
+
+    /// Fills a vacant slot that has been used, without moving its generation on.
+    #[inline]
+    pub fn admit(&mut self, slot: usize) -> AnyId {
+        self.stamps.edit(slot).epoch = self.epoch();
+        self.since[slot] = self.timeline.get_mut().now();
+        self.slots.fill(slot);
+        self.at(slot).expect("the slot has a generation").id
     }
 }

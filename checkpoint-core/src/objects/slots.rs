@@ -29,6 +29,16 @@ impl Slots {
         row
     }
 
+    /// Fills `row` if it is free, and else the lowest that is.
+    #[cfg(feature = "file")]
+    pub fn fill_preferring(&mut self, row: usize) -> usize {
+        if row < self.vacant.len() && !self.vacant.contains(row) {
+            return self.fill_lowest();
+        }
+        self.fill(row);
+        row
+    }
+
     /// Fills `row`, which is vacant or past the end.
     #[inline]
     pub fn fill(&mut self, row: usize) {

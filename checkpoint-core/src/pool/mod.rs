@@ -1,5 +1,7 @@
 //! A flat collection with deferred destruction.
 
+#[cfg(feature = "file")]
+mod install;
 mod saving;
 mod traits;
 

@@ -62,6 +62,16 @@ impl<T: Checkpoint> Collection for Pool<T> {
         self.column.reseed(wanted, |_| true);
     }
 
+    #[cfg(feature = "file")]
+    fn labels(&self) -> &crate::install::Labels {
+        &self.roster.labels
+    }
+
+    #[cfg(feature = "file")]
+    fn install(&mut self) -> &mut dyn crate::install::Install {
+        self
+    }
+
     fn check(&mut self, mark: Mark) -> Result<(), RestoreError> {
         let store = self.column.store.get_mut();
         if !(store.care().check && store.seek(mark)) {

@@ -56,6 +56,9 @@ pub trait Kind: Any {
     #[cfg(feature = "inspect")]
     fn reseed(&mut self, wanted: fn(&'static crate::schema::Shape) -> bool);
 
+    #[cfg(feature = "file")]
+    fn fillable(&mut self) -> &mut dyn super::install::Fillable;
+
     /// Takes the object out of `row`, and buries it or drops it.
     fn remove(&mut self, row: usize, kind: u32, departure: Departure<'_>, transform: Transform);
 
@@ -103,6 +106,11 @@ impl<T: Checkpoint + 'static> Kind for Typed<T> {
     #[cfg(feature = "inspect")]
     fn reseed(&mut self, wanted: fn(&'static crate::schema::Shape) -> bool) {
         self.column.reseed(wanted, |row| !self.exempt.contains(row));
+    }
+
+    #[cfg(feature = "file")]
+    fn fillable(&mut self) -> &mut dyn super::install::Fillable {
+        self
     }
 
     fn remove(&mut self, row: usize, kind: u32, departure: Departure<'_>, transform: Transform) {

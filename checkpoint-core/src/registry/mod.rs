@@ -3,6 +3,8 @@
 mod access;
 mod each;
 mod error;
+#[cfg(feature = "file")]
+mod install;
 mod kind;
 pub(crate) mod links;
 mod place;
@@ -266,10 +268,7 @@ impl<S: Threads> RegistryOf<S> {
     where
         S: Admits<T>,
     {
-        let kind = *self.kind_of.entry(TypeId::of::<T>()).or_insert_with(|| {
-            self.kinds.push(S::new_kind());
-            self.kinds.len() as u32 - 1
-        });
+        let kind = self.kind_or_new::<T>();
         let (id, exempt) = (self.take_slot(), self.links.node(parent).exempt);
         let typed = self.typed_mut::<T>(kind).expect("made for this type");
         let row = typed.rows.fill_lowest();
@@ -285,6 +284,17 @@ impl<S: Threads> RegistryOf<S> {
         *self.transforms.edit(id.index()) = transform;
         self.subscribers.send(Event::Spawned(id));
         id.typed()
+    }
+
+    #[inline]
+    pub(crate) fn kind_or_new<T: Checkpoint + 'static>(&mut self) -> u32
+    where
+        S: Admits<T>,
+    {
+        *self.kind_of.entry(TypeId::of::<T>()).or_insert_with(|| {
+            self.kinds.push(S::new_kind());
+            self.kinds.len() as u32 - 1
+        })
     }
 
     #[inline]

@@ -150,7 +150,7 @@ impl<S: Threads> RegistryOf<S> {
     }
 
     /// Brings `exempt` up to date from `root` down, skipping the subtrees in which it stands.
-    fn inherit_tracking(&mut self, root: u32) {
+    pub(super) fn inherit_tracking(&mut self, root: u32) {
         let mut next = Some(root);
         while let Some(slot) = next {
             let node = *self.links.node(slot);

@@ -28,7 +28,7 @@ pub struct Scratch {
     chosen: Bits,
     seen: Bits,
     /// The survivors that a restore gave another parent.
-    moved: Bits,
+    pub(super) moved: Bits,
     path: Vec<u32>,
     /// The kinds that were part of the state being restored.
     kinds: Vec<usize>,
@@ -113,19 +113,12 @@ impl<S: Threads> RegistryOf<S> {
     fn restore_transforms(&mut self, mark: Mark) {
         let Self { roster, links, transforms, subscribers, .. } = self;
         let (links, rows) = (&links.rows[..], &mut transforms.rows[..]);
-        let bits = |transform: &super::Transform| {
-            (
-                transform.position.map(f32::to_bits),
-                transform.rotation.map(f32::to_bits),
-                transform.scale.map(f32::to_bits),
-            )
-        };
         transforms.store.get_mut().restore(mark, |slot, saved| {
             if !links[slot].tracked() {
                 return;
             }
             let saved = whole(saved.rebuild());
-            if subscribers.any() && bits(&saved) != bits(&rows[slot]) {
+            if subscribers.any() && saved.bits() != rows[slot].bits() {
                 roster
                     .at(slot)
                     .into_iter()
@@ -207,6 +200,16 @@ impl<S: Threads> Collection for RegistryOf<S> {
     #[cfg(feature = "inspect")]
     fn reseed(&mut self, wanted: fn(&'static crate::schema::Shape) -> bool) {
         self.kinds.iter_mut().for_each(|kind| S::open_mut(kind).reseed(wanted));
+    }
+
+    #[cfg(feature = "file")]
+    fn labels(&self) -> &crate::install::Labels {
+        &self.roster.labels
+    }
+
+    #[cfg(feature = "file")]
+    fn install(&mut self) -> &mut dyn crate::install::Install {
+        self
     }
 
     fn check(&mut self, mark: Mark) -> Result<(), RestoreError> {

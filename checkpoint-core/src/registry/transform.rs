@@ -33,6 +33,13 @@ impl Transform {
     pub const fn at(position: [f32; 3]) -> Self {
         Self { position, rotation: [0.0, 0.0, 0.0, 1.0], scale: [1.0; 3] }
     }
+
+    /// For comparing bit for bit.
+    #[inline]
+    pub(super) fn bits(&self) -> ([u32; 3], [u32; 4], [u32; 3]) {
+        let Self { position, rotation, scale } = self;
+        (position.map(f32::to_bits), rotation.map(f32::to_bits), scale.map(f32::to_bits))
+    }
 }
 
 impl Default for Transform {

@@ -1,0 +1,120 @@
+//! A state on its way to a file.
+
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+use core::fmt;
+
+use super::contents::Contents;
+use super::origin::Origin;
+use super::schema::Native;
+use super::{Error, envelope};
+use crate::arena::Writer;
+use crate::codec::Codec;
+use crate::inspect::body::{Body, Group};
+use crate::inspect::capture::capture;
+use crate::inspect::schema::Schema;
+use crate::inspect::wire::Put;
+use crate::{Portable, Snapshot};
+
+/// A copy of the tagged state that borrows nothing, for another thread to encode and write.
+///
+/// ```
+/// use checkpoint_core::file::{self, Format};
+///
+/// let mut score = 7u32;
+/// let capture = Format::new().capture(&score)?;
+/// let writer = std::thread::spawn(move || capture.into_bytes());
+/// score += 1; // play goes on
+///
+/// file::from_bytes(&writer.join().unwrap()?, &mut score)?;
+/// assert_eq!(score, 7);
+/// # Ok::<(), file::Error>(())
+/// ```
+#[must_use = "nothing is saved until a capture is written"]
+pub struct Capture {
+    /// The header and the body.
+    out: Writer,
+    natives: Vec<&'static Native>,
+    origins: Vec<Option<Arc<[u8]>>>,
+}
+
+impl Capture {
+    pub(super) fn new<T: Portable>(
+        version: u32,
+        level: &T,
+        snapshot: Option<&Snapshot<T>>,
+    ) -> Result<Self, Error> {
+        let mut out = envelope::begin(version);
+        let schemas = out.block(|out| capture(level, snapshot, out))?;
+        let natives = schemas.iter().map(|schema| native(schema)).collect();
+        let mut origins = Vec::new();
+        T::Codec::collections(level, &mut |it| origins.push(it.labels().origin.clone()));
+        let capture = Self { out, natives, origins };
+        let body = capture.body();
+        let mut groups = body.groups.iter().zip(&capture.origins);
+        groups.try_for_each(|(group, origin)| check_group(group, origin.as_deref()))?;
+        Ok(capture)
+    }
+
+    /// The bytes of the save file.
+    ///
+    /// # Errors
+    ///
+    /// If no load could read them back: they are past the limits, or serde refuses its own output.
+    pub fn into_bytes(self) -> Result<Vec<u8>, Error> {
+        let Self { mut out, natives, origins } = self;
+        out.block(|out| natives.iter().for_each(|native| out.put_block(&native.encoded)));
+        out.block(|out| origins.iter().for_each(|it| out.put_block(it.as_deref().unwrap_or(&[]))));
+        let bytes = envelope::seal(out)?;
+        if natives.iter().any(|native| native.needs_proof) {
+            Contents::open(&bytes, &natives)?.validate()?;
+        }
+        Ok(bytes)
+    }
+
+    /// Writes the save file beside `path`, syncs it, and then renames it to `path`. Whatever
+    /// happens on the way, `path` is either the previous save or this one.
+    ///
+    /// # Errors
+    ///
+    /// As for [`into_bytes`](Self::into_bytes), or if the file cannot be written.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn write(self, path: impl AsRef<std::path::Path>) -> Result<(), Error> {
+        super::disk::write(path.as_ref(), &self.into_bytes()?).map_err(Error::Io)
+    }
+
+    fn body(&self) -> Body<'_> {
+        let schemas = self.natives.iter().map(|native| &**native.schema);
+        Body::parse(&self.out.bytes()[envelope::HEADER + 8..], schemas).expect("just written")
+    }
+}
+
+fn native(schema: &Schema) -> &'static Native {
+    Native::of(schema.shape.expect("a capture has only the game's own types"))
+}
+
+/// Refuses now what a load would have to refuse later, when the game in progress is gone.
+fn check_group(group: &Group<'_>, origin: Option<&[u8]>) -> Result<(), Error> {
+    let marked = match origin {
+        Some(origin) => Origin::parse(origin)?.is_none_or(|origin| origin.precedes(group)),
+        None => group
+            .columns
+            .iter()
+            .all(|it| native(it.schema).whole || group.rows(it).next().is_none()),
+    };
+    if !marked {
+        return Err(Error::NotMarked { collection: group.name().into() });
+    }
+    let mut names: Vec<_> = group.columns.iter().map(|column| &column.schema.name).collect();
+    names.sort_unstable();
+    match names.windows(2).find(|pair| pair[0] == pair[1]) {
+        Some(pair) => Err(Error::same_name(group.name(), pair[0])),
+        None => Ok(()),
+    }
+}
+
+impl fmt::Debug for Capture {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Capture").field("of", &self.natives[0].schema.name).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,286 @@
+//! Rewriting saved values as the game would have saved them, by following a plan.
+
+use alloc::collections::BTreeMap;
+use alloc::rc::Rc;
+use alloc::vec::Vec;
+use core::cell::RefCell;
+
+use super::Error;
+use super::ids::Ids;
+use super::migrate::{Migrations, Record};
+use super::plan::{Part, Plan, Plans, Rules, Source, Step, Steps};
+use crate::arena::{Reader, Writer};
+use crate::inspect::schema::{Schema, Type};
+use crate::inspect::value::Value;
+
+/// What every conversion in one load shares.
+pub struct Context<'a> {
+    pub root: Value<'a>,
+    /// `None` if every id stays as it is.
+    pub ids: Option<&'a Ids<'a>>,
+    pub migrations: &'a Migrations<'a>,
+    /// By the addresses of the saved type and the game's.
+    plans: RefCell<BTreeMap<(usize, usize, Purpose), Rc<Plans>>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Purpose {
+    /// From the file to the level.
+    Load,
+    /// From the file to a migration or a constructor.
+    Read,
+    /// From a migration to the level.
+    Result,
+}
+
+/// The present value of what is being loaded, which stands in for the fields that the file lacks.
+#[derive(Clone, Copy)]
+pub struct Base<'a> {
+    pub value: Value<'a>,
+    /// Whether the object was just constructed, so that declared defaults come first.
+    pub rebuilt: bool,
+}
+
+/// Converts values of one saved type.
+pub struct Converter<'a> {
+    context: &'a Context<'a>,
+    pub plans: Rc<Plans>,
+    new: &'a Schema,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(root: Value<'a>, ids: Option<&'a Ids<'a>>, migrations: &'a Migrations<'a>) -> Self {
+        Self { root, ids, migrations, plans: RefCell::default() }
+    }
+
+    /// Whether values that were saved with the schema `saved` are, as they stand, values of `new`.
+    pub fn is_settled(&'a self, saved: &Schema, new: &'a Schema) -> bool {
+        let undisturbed = self.ids.is_none() && self.migrations.is_empty();
+        (undisturbed && core::ptr::eq(saved, new)) || self.loader(saved, new).is_copy()
+    }
+
+    pub fn loader(&'a self, saved: &Schema, new: &'a Schema) -> Converter<'a> {
+        self.converter(saved, saved.root(), new, new.root, Purpose::Load)
+    }
+
+    /// A converter from the type `old` in `saved` to the type `to` in `new`.
+    pub fn converter(
+        &'a self,
+        saved: &Schema,
+        old: &Type,
+        new: &'a Schema,
+        to: usize,
+        purpose: Purpose,
+    ) -> Converter<'a> {
+        let key = (core::ptr::from_ref(old).addr(), core::ptr::from_ref(&new[to]).addr(), purpose);
+        let make = || {
+            let rules = Rules {
+                ids: self.ids.filter(|_| purpose != Purpose::Result),
+                migrations: Some(self.migrations).filter(|_| purpose == Purpose::Load),
+                any_name: purpose == Purpose::Read,
+            };
+            let index = saved.types.element_offset(old).expect("the type is in its schema");
+            Rc::new(Plans::new(saved, index, new, to, rules))
+        };
+        let plans = Rc::clone(self.plans.borrow_mut().entry(key).or_insert_with(make));
+        Converter { context: self, plans, new }
+    }
+}
+
+impl Converter<'_> {
+    /// Whether the saved bytes are right as they are.
+    fn is_copy(&self) -> bool {
+        matches!(self.plans.plans[0].1, Plan::Copy)
+    }
+
+    /// Appends the record and tail that `old` becomes.
+    #[inline]
+    pub fn append(
+        &self,
+        old: Value<'_>,
+        base: Option<Base<'_>>,
+        out: &mut Vec<u8>,
+    ) -> Result<(), Error> {
+        self.in_tail(0, old, base, out)
+    }
+
+    #[inline]
+    fn in_tail(
+        &self,
+        plan: usize,
+        old: Value<'_>,
+        base: Option<Base<'_>>,
+        out: &mut Vec<u8>,
+    ) -> Result<(), Error> {
+        let at = out.len();
+        out.resize(at + self.new[self.plans.plans[plan].0].size, 0);
+        self.value(plan, old, base, at, out)
+    }
+
+    /// Writes the record over the zeros at `at`, and appends the tail.
+    fn value(
+        &self,
+        plan: usize,
+        old: Value<'_>,
+        base: Option<Base<'_>>,
+        at: usize,
+        out: &mut Vec<u8>,
+    ) -> Result<(), Error> {
+        let (ty, plan) = &self.plans.plans[plan];
+        let new = &self.new[*ty];
+        match plan {
+            Plan::Copy => place(old.record, old.tail, at, out),
+            Plan::Widen { signed } => {
+                let negative = *signed && old.record.last().is_some_and(|&top| top >= 0x80);
+                for (index, byte) in out[at..at + new.size].iter_mut().enumerate() {
+                    *byte = old.record.get(index).copied().unwrap_or(if negative { !0 } else { 0 });
+                }
+            }
+            Plan::Double => place(&old.float().to_le_bytes(), &[], at, out),
+            Plan::Id(holders) => {
+                let ids = self.context.ids.expect("ids are followed only if they change");
+                place(&ids.follow(holders, old.record)?, &[], at, out);
+            }
+            Plan::Variants(variants) => {
+                let steps = variants[old.tag()].as_ref().map_err(Error::incompatible)?;
+                self.variant(steps, new, old, base, at, out)?;
+            }
+            &Plan::Array(element) => {
+                let size = self.new[self.plans.plans[element].0].size;
+                let mut bases = base.map(|base| (base, base.value.parts()));
+                for (index, old) in old.parts().enumerate() {
+                    let base = bases
+                        .as_mut()
+                        .and_then(|(base, parts)| Some(Base { value: parts.next()?, ..*base }));
+                    self.value(element, old, base, at + index * size, out)?;
+                }
+            }
+            Plan::Items(items) => self.items(items, old, at, out)?,
+            &Plan::Boxed(inner) => self.in_tail(inner, old, base, out)?,
+            &Plan::Migrate(migration) => self.migrate(migration, old, *ty, base, at, out)?,
+            Plan::Refuse(reason) => return Err(Error::incompatible(reason)),
+        }
+        Ok(())
+    }
+
+    /// The elements of a list are built anew, so they have no base.
+    fn items(
+        &self,
+        plans: &[usize],
+        old: Value<'_>,
+        at: usize,
+        out: &mut Vec<u8>,
+    ) -> Result<(), Error> {
+        if plans.iter().all(|&plan| matches!(self.plans.plans[plan].1, Plan::Copy)) {
+            place(old.record, old.tail, at, out);
+            return Ok(());
+        }
+        place(old.record, &[], at, out);
+        out.reserve(old.tail.len());
+        let mut items = old.parts().zip(plans.iter().cycle());
+        items.try_for_each(|(item, &plan)| self.in_tail(plan, item, None, out))
+    }
+
+    #[inline]
+    fn variant(
+        &self,
+        steps: &Steps,
+        new: &Type,
+        old: Value<'_>,
+        base: Option<Base<'_>>,
+        at: usize,
+        out: &mut Vec<u8>,
+    ) -> Result<(), Error> {
+        let record = &mut out[at..at + new.size];
+        for (byte, tag) in record.iter_mut().zip(steps.tag.to_le_bytes()).take(new.form.tag_size())
+        {
+            *byte = tag;
+        }
+        for &[from, to, len] in &steps.copies {
+            record[to..to + len].copy_from_slice(&old.record[from..from + len]);
+        }
+        let base = base.filter(|base| base.value.tag() == steps.tag);
+        for Step { to, source, label } in &steps.fields {
+            let base = base.map(|base| Base { value: part(base.value, *to), ..base });
+            match *source {
+                Source::Saved(from, plan) => {
+                    self.value(plan, part(old, from), base, at + to.at, out)
+                }
+                Source::Missing(ref default) => {
+                    self.missing(to.ty, default.as_deref(), base, at + to.at, out)
+                }
+                Source::Migrate(migration) => {
+                    self.migrate(migration, old, to.ty, base, at + to.at, out)
+                }
+            }
+            .map_err(|error| error.in_field(label))?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn missing(
+        &self,
+        ty: usize,
+        default: Option<&[u8]>,
+        base: Option<Base<'_>>,
+        at: usize,
+        out: &mut Vec<u8>,
+    ) -> Result<(), Error> {
+        let size = self.new[ty].size;
+        match (base.filter(|base| !base.rebuilt || default.is_none()), default) {
+            // A base has been taken out of its box, whose record is empty.
+            (Some(Base { value, .. }), _) if value.record.len() != size => {
+                out.extend_from_slice(value.record);
+                out.extend_from_slice(value.tail);
+            }
+            (Some(Base { value, .. }), _) => place(value.record, value.tail, at, out),
+            (None, Some(default)) => place(&default[..size], &default[size..], at, out),
+            (None, None) if size == 0 && self.new[ty].fixed => {}
+            (None, None) => {
+                return Err(Error::incompatible(
+                    "the save lacks it, and the value that it is in has to be built anew; give it \
+                     `#[checkpoint(default)]` or `#[checkpoint(default = expression)]`",
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes a value of the type `ty`, which a migration makes from `old`.
+    #[cold]
+    fn migrate(
+        &self,
+        migration: usize,
+        old: Value<'_>,
+        ty: usize,
+        base: Option<Base<'_>>,
+        at: usize,
+        out: &mut Vec<u8>,
+    ) -> Result<(), Error> {
+        let mut made = Writer::default();
+        let record = Record { value: Some(old), context: self.context };
+        let schema = self.context.migrations.run(migration, record, &mut made)?;
+        let made = Value::read(schema, schema.root, &mut Reader::new(made.bytes()));
+        let converter = self.context.converter(schema, made.ty, self.new, ty, Purpose::Result);
+        converter.value(0, made, base, at, out)
+    }
+}
+
+#[inline(always)]
+fn place(record: &[u8], tail: &[u8], at: usize, out: &mut Vec<u8>) {
+    out[at..at + record.len()].copy_from_slice(record);
+    if !tail.is_empty() {
+        out.extend_from_slice(tail);
+    }
+}
+
+/// One field of `value`. Only a field with a tail needs those before it measured.
+#[inline(always)]
+fn part(value: Value<'_>, Part { index, at, ty }: Part) -> Value<'_> {
+    let ty = &value.schema[ty];
+    if ty.fixed {
+        return Value { ty, record: &value.record[at..at + ty.size], tail: &[], ..value };
+    }
+    value.parts().nth(index).expect("the plan is for this variant")
+}

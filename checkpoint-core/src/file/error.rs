@@ -1,0 +1,182 @@
+//! Why a save or a load was refused.
+
+use alloc::string::String;
+use core::{error, fmt};
+use std::io;
+
+use super::{FORMAT_VERSION, MAX_BYTES, MAX_DEPTH};
+use crate::inspect;
+
+/// A save or load that could not work. The level, and any earlier save, are as they were.
+///
+/// ```
+/// use checkpoint_core::file::{self, Error};
+///
+/// let bytes = file::to_bytes(&7u32)?;
+/// let mut score = 0u32;
+/// assert!(matches!(file::from_bytes(&bytes[..30], &mut score), Err(Error::Truncated)));
+/// assert!(matches!(file::from_bytes(b"<html>", &mut score), Err(Error::Foreign)));
+/// assert_eq!(score, 0);
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Error {
+    /// There is no file at that path: the usual sign of a new game.
+    NotFound,
+    /// The file could not be read or written.
+    Io(io::Error),
+    /// The file has no bytes at all.
+    Empty,
+    /// The file is not a save.
+    Foreign,
+    /// The file ends early.
+    Truncated,
+    /// The file has been changed since it was written. Says what is wrong with it.
+    Corrupt(&'static str),
+    /// The file is in this format, which came after [`FORMAT_VERSION`].
+    NewerFormat(u32),
+    /// The file is from a later [version](super::Format::version) of the game.
+    NewerGame {
+        /// The file's version.
+        saved: u32,
+        /// This game's.
+        game: u32,
+    },
+    /// The save is over [`MAX_BYTES`], or counts far more empty values than it has bytes.
+    TooLarge,
+    /// The save nests deeper than [`MAX_DEPTH`].
+    TooDeep,
+    /// The file is a save of another type.
+    WrongType {
+        /// The type in the file.
+        saved: String,
+        /// The type being loaded.
+        expected: String,
+    },
+    /// A field cannot take what the file has for it.
+    Incompatible {
+        /// The field, as `Type.field`.
+        field: String,
+        /// What is wrong, and the fix.
+        reason: String,
+    },
+    /// A pool or registry was not built as it was for the save, and keys do not explain how.
+    LevelChanged {
+        /// The pool or registry.
+        collection: String,
+        /// What differs.
+        reason: String,
+    },
+    /// The save has an object that the level lacks and cannot build.
+    CannotRebuild {
+        /// The object, as `world[Enemy 17]`.
+        object: String,
+        /// Why not, and the fix.
+        reason: &'static str,
+    },
+    /// [`mark_built`](super::mark_built) is needed, and had not been called at the moment saved.
+    NotMarked {
+        /// The pool or registry that needs it.
+        collection: String,
+    },
+    /// Two objects of one type have the same key, or two types in a registry the same name.
+    Duplicate {
+        /// The two objects, or the name.
+        what: String,
+    },
+    /// A field has no bytes, or the snapshot does not fit.
+    Inspect(inspect::Error),
+}
+
+impl Error {
+    pub(super) fn incompatible(reason: impl Into<String>) -> Self {
+        Self::Incompatible { field: String::new(), reason: reason.into() }
+    }
+
+    pub(super) fn same_name(collection: &str, name: &str) -> Self {
+        Self::Duplicate {
+            what: alloc::format!("two types called `{name}` in `{collection}`; rename one"),
+        }
+    }
+
+    /// Names the field, unless one further in has been named.
+    #[cold]
+    pub(super) fn in_field(mut self, label: &str) -> Self {
+        if let Self::Incompatible { field, .. } = &mut self
+            && field.is_empty()
+        {
+            *field = label.into();
+        }
+        self
+    }
+}
+
+/// `Ok` if `sound`, and else the file is corrupt in this way.
+#[inline]
+pub fn ensure(sound: bool, fault: &'static str) -> Result<(), Error> {
+    if sound { Ok(()) } else { Err(Error::Corrupt(fault)) }
+}
+
+impl From<inspect::Error> for Error {
+    fn from(error: inspect::Error) -> Self {
+        Self::Inspect(error)
+    }
+}
+
+impl From<crate::RestoreError> for Error {
+    fn from(error: crate::RestoreError) -> Self {
+        Self::Inspect(error.into())
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotFound => f.write_str("there is no save file"),
+            Self::Io(error) => write!(f, "the save file could not be read or written: {error}"),
+            Self::Empty => f.write_str("the save file is empty"),
+            Self::Foreign => f.write_str("this is not a save file"),
+            Self::Truncated => f.write_str("the save file is cut short"),
+            Self::Corrupt(fault) => write!(f, "the save file is corrupt: {fault}"),
+            Self::NewerFormat(format) => write!(
+                f,
+                "the save file is in format {format}, and this game reads up to {FORMAT_VERSION}"
+            ),
+            Self::NewerGame { saved, game } => {
+                write!(f, "the save file is from version {saved} of the game, and this is {game}")
+            }
+            Self::TooLarge => write!(
+                f,
+                "the save is over the limit of {MAX_BYTES} bytes, or counts millions of values \
+                 that have no bytes"
+            ),
+            Self::TooDeep => write!(f, "the save nests deeper than the limit of {MAX_DEPTH}"),
+            Self::WrongType { saved, expected } => write!(
+                f,
+                "the file is a save of `{saved}`, not `{expected}`; if the type was renamed, add \
+                 `#[checkpoint(alias = \"{saved}\")]`"
+            ),
+            Self::Incompatible { field, reason } => {
+                write!(f, "`{field}` cannot be loaded: {reason}")
+            }
+            Self::LevelChanged { collection, reason } => write!(
+                f,
+                "`{collection}` is not built as it was for the save: {reason}; a save survives \
+                 such changes to the objects that have been given keys with `set_key`"
+            ),
+            Self::CannotRebuild { object, reason } => {
+                write!(f, "`{object}` cannot be rebuilt: {reason}")
+            }
+            Self::NotMarked { collection } => write!(
+                f,
+                "a load could not tell which objects in `{collection}` belong to the level; call \
+                 `file::mark_built(&mut level)` once it is built, before play and before snapshots"
+            ),
+            Self::Duplicate { what } => write!(f, "a save file cannot tell apart {what}"),
+            Self::Inspect(error) => error.fmt(f),
+        }
+    }
+}
+
+impl error::Error for Error {}

@@ -1,0 +1,179 @@
+//! Save files that still load after the game is patched. Needs the `file` feature.
+//!
+//! The game builds its level from its own assets, and loads the file over it. A file carries its
+//! schema and is matched by name; a [`Format`] covers what names cannot explain.
+//!
+//! ```
+//! use checkpoint_core::{Checkpoint, Pool, file};
+//!
+//! #[derive(Checkpoint)]
+//! struct Coin { sprite: &'static str }
+//!
+//! #[derive(Checkpoint)]
+//! #[checkpoint(all)]
+//! struct Level { score: u32, coins: Pool<Coin> }
+//!
+//! fn build() -> Result<Level, file::Error> {
+//!     let coins = ["gold.png", "tin.png"].map(|sprite| Coin { sprite });
+//!     let mut level = Level { score: 0, coins: Pool::from_iter(coins) };
+//!     file::mark_built(&mut level)?;
+//!     Ok(level)
+//! }
+//!
+//! # let folder = tempfile::tempdir().unwrap();
+//! # let path = folder.path().join("slot1.save");
+//! let mut level = build()?;
+//! level.coins.retain(|coin| coin.sprite != "gold.png");
+//! level.score = 10;
+//! file::save(&path, &level)?;
+//!
+//! let mut level = build()?;
+//! file::load(&path, &mut level)?;
+//! assert_eq!(level.score, 10);
+//! assert!(level.coins.values().map(|coin| coin.sprite).eq(["tin.png"]));
+//! # Ok::<(), file::Error>(())
+//! ```
+
+mod capture;
+mod construct;
+mod contents;
+mod convert;
+#[cfg(not(target_family = "wasm"))]
+mod disk;
+mod envelope;
+mod error;
+mod format;
+mod ids;
+mod keys;
+mod load;
+mod migrate;
+mod objects;
+mod origin;
+mod pairing;
+mod plan;
+mod prints;
+mod schema;
+mod validate;
+
+use alloc::vec::Vec;
+#[cfg(not(target_family = "wasm"))]
+use std::path::Path;
+
+pub use self::capture::Capture;
+pub use self::construct::Holds;
+#[cfg(not(target_family = "wasm"))]
+pub use self::disk::read;
+pub use self::error::Error;
+pub use self::format::Format;
+pub use self::migrate::Record;
+use crate::Portable;
+use crate::inspect::Dump;
+
+/// The version of the file format that is written. Every earlier one is read.
+pub const FORMAT_VERSION: u32 = 1;
+
+/// The size of the largest save: 1 GiB.
+pub const MAX_BYTES: usize = 1 << 30;
+
+/// How deep a save's values may nest. Each struct, enum, array, container and box is one level.
+pub const MAX_DEPTH: usize = 512;
+
+/// Notes that the objects now in `level`'s pools and registries are the ones it is built with.
+/// Call it each time a level has been built, before play. See the [module](self) for an example.
+///
+/// A load keeps those objects, with their untagged fields, and rebuilds the ones spawned later.
+/// It also refuses a level that is built differently, unless [keys](crate::Pool::set_key) say
+/// which object is which. A level whose objects are all [`Whole`](crate::Whole) can do without:
+/// a load then replaces them all.
+///
+/// # Errors
+///
+/// If two objects of one type have the same key, or a saved field has no bytes.
+pub fn mark_built<T: Portable>(level: &mut T) -> Result<(), Error> {
+    load::mark_built(level)
+}
+
+/// Writes `level`'s tagged state to `path`, atomically. See the [module](self) for an example,
+/// and [`Capture`] for doing the writing on another thread.
+///
+/// # Errors
+///
+/// See [`Error`]. An earlier file at `path` is left whole.
+#[cfg(not(target_family = "wasm"))]
+pub fn save<T: Portable>(path: impl AsRef<Path>, level: &T) -> Result<(), Error> {
+    Format::new().save(path, level)
+}
+
+/// Loads the file at `path` over a freshly built `level`. See the [module](self) for an example.
+///
+/// # Errors
+///
+/// See [`Error`]. The level is untouched.
+#[cfg(not(target_family = "wasm"))]
+pub fn load<T: Portable>(path: impl AsRef<Path>, level: &mut T) -> Result<(), Error> {
+    Format::new().load(path, level)
+}
+
+/// The bytes that [`save`] would write. See [`from_bytes`] for an example.
+///
+/// # Errors
+///
+/// See [`Error`].
+pub fn to_bytes<T: Portable>(level: &T) -> Result<Vec<u8>, Error> {
+    Format::new().capture(level)?.into_bytes()
+}
+
+/// As [`load`], from the bytes of a file.
+///
+/// # Errors
+///
+/// See [`Error`]. The level is untouched.
+///
+/// ```
+/// use checkpoint_core::file;
+///
+/// let mut scores = vec![0u64];
+/// file::from_bytes(&file::to_bytes(&vec![3u8, 4])?, &mut scores)?;
+/// assert_eq!(scores, [3, 4]);
+/// # Ok::<(), file::Error>(())
+/// ```
+pub fn from_bytes<T: Portable>(bytes: &[u8], level: &mut T) -> Result<(), Error> {
+    Format::new().from_bytes(bytes, level)
+}
+
+/// What a file holds, to print, compare or measure without the game's types.
+///
+/// # Errors
+///
+/// If the bytes are not a sound save.
+///
+/// ```
+/// use checkpoint_core::file;
+///
+/// let before = file::dump(&file::to_bytes(&(1, true))?)?;
+/// let after = file::dump(&file::to_bytes(&(2, true))?)?;
+/// assert_eq!(before.to_string(), "(i32, bool)\n0: 1\n1: true\n");
+/// assert_eq!(before.diff(&after).to_string(), "0: 1 -> 2\n");
+/// # Ok::<(), file::Error>(())
+/// ```
+pub fn dump(bytes: &[u8]) -> Result<Dump, Error> {
+    let contents = contents::Contents::open(bytes, &[])?;
+    contents.validate()?;
+    Ok(Dump { bytes: contents.body.into(), schemas: contents.schemas })
+}
+
+/// The [version](Format::version) of the game that wrote a file.
+///
+/// # Errors
+///
+/// If the bytes are not a whole save.
+///
+/// ```
+/// use checkpoint_core::file::{self, Format};
+///
+/// assert_eq!(file::version(&Format::new().version(3).capture(&())?.into_bytes()?)?, 3);
+/// # Ok::<(), file::Error>(())
+/// ```
+pub fn version(bytes: &[u8]) -> Result<u32, Error> {
+    envelope::open(bytes).map(|(version, _)| version)
+}

@@ -1,0 +1,314 @@
+//! Working out, by name, how the values of a saved type become values of the game's.
+
+use alloc::collections::BTreeMap;
+use alloc::format;
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use super::ids::Ids;
+use super::migrate::Migrations;
+use crate::arena::Writer;
+use crate::inspect::schema::{Form, Schema, Type, Variant, label};
+use crate::schema as native;
+
+/// How one saved type becomes one of the game's. Other plans are indices into [`Plans::plans`].
+pub enum Plan {
+    /// The record and the tail are right as they are.
+    Copy,
+    /// An integer gets more bytes, which repeat its sign if it has one.
+    Widen {
+        signed: bool,
+    },
+    /// An `f32` becomes an `f64`.
+    Double,
+    /// An id of an object in one of these collections follows that object.
+    Id(Vec<usize>),
+    /// One for each saved variant; a struct has one.
+    Variants(Vec<Result<Steps, String>>),
+    Array(usize),
+    /// Values in the tail: a plan for a list's items, or for a map's keys and its values.
+    Items(Vec<usize>),
+    Boxed(usize),
+    /// This migration gives the value.
+    Migrate(usize),
+    /// Why it cannot. Only a value that takes this plan is an error.
+    Refuse(String),
+}
+
+/// How to write one variant.
+pub struct Steps {
+    pub tag: usize,
+    /// Fields that need no change, as `[from, to, len]`, with neighbours joined.
+    pub copies: Vec<[usize; 3]>,
+    pub fields: Vec<Step>,
+}
+
+pub struct Step {
+    pub to: Part,
+    pub source: Source,
+    pub label: String,
+}
+
+/// A field's place in its struct or variant.
+#[derive(Clone, Copy)]
+pub struct Part {
+    pub index: usize,
+    pub at: usize,
+    pub ty: usize,
+}
+
+pub enum Source {
+    Saved(Part, usize),
+    /// The file lacks the field. Holds the record and tail of its declared default.
+    Missing(Option<Vec<u8>>),
+    Migrate(usize),
+}
+
+/// What bears on a conversion beyond the two types.
+#[derive(Clone, Copy, Default)]
+pub struct Rules<'a> {
+    pub ids: Option<&'a Ids<'a>>,
+    pub migrations: Option<&'a Migrations<'a>>,
+    /// Whether a struct or enum may be read as one of another name.
+    pub any_name: bool,
+}
+
+/// Each plan, with the game's type that it writes. The first is for the roots.
+pub struct Plans {
+    pub plans: Vec<(usize, Plan)>,
+}
+
+impl Plans {
+    pub fn new(old: &Schema, from: usize, new: &Schema, to: usize, rules: Rules<'_>) -> Self {
+        let mut planner = Planner { old, new, rules, pairs: Vec::new(), known: BTreeMap::new() };
+        planner.plan_for(from, to);
+        let mut plans = Vec::new();
+        while let Some(&(old, new)) = planner.pairs.get(plans.len()) {
+            plans.push((new, planner.plan(old, new)));
+        }
+        Self { plans }
+    }
+
+    /// Whether the present value of what is being loaded can matter.
+    pub fn reads_base(&self) -> bool {
+        self.plans.iter().any(|(_, plan)| match plan {
+            Plan::Variants(variants) => (variants.iter().flatten().flat_map(|it| &it.fields))
+                .any(|step| !matches!(step.source, Source::Saved(..))),
+            Plan::Migrate(_) => true,
+            _ => false,
+        })
+    }
+}
+
+/// Whether a saved type has the name, or a former name, of one of the game's.
+pub fn same_name(old: &Type, new: &Type) -> bool {
+    old.name == new.name || new.shape.is_some_and(|it| it.declared.contains(&old.name.as_str()))
+}
+
+struct Planner<'a> {
+    old: &'a Schema,
+    new: &'a Schema,
+    rules: Rules<'a>,
+    /// The types of each plan, made or still to be made.
+    pairs: Vec<(usize, usize)>,
+    known: BTreeMap<(usize, usize), usize>,
+}
+
+impl Planner<'_> {
+    fn plan_for(&mut self, old: usize, new: usize) -> usize {
+        *self.known.entry((old, new)).or_insert_with(|| {
+            self.pairs.push((old, new));
+            self.pairs.len() - 1
+        })
+    }
+
+    fn migration(&self, target: &str) -> Option<usize> {
+        self.rules.migrations?.find(target)
+    }
+
+    fn plan(&mut self, old_index: usize, new_index: usize) -> Plan {
+        let (old, new) = (&self.old[old_index], &self.new[new_index]);
+        if let Some(migration) = self.migration(&new.name) {
+            return Plan::Migrate(migration);
+        }
+        if self.is_unchanged(old, new) {
+            return Plan::Copy;
+        }
+        let named = self.rules.any_name || same_name(old, new);
+        match (&old.form, &new.form) {
+            (_, &Form::Boxed(inner)) => Plan::Boxed(self.plan_for(old_index, inner)),
+            (Form::Boxed(_), _) => match unboxed(self.old, old_index) {
+                Some(inner) => self.plan(inner, new_index),
+                None => refusal(old, new),
+            },
+            (Form::Unsigned, Form::Unsigned | Form::Signed) if old.size < new.size => {
+                Plan::Widen { signed: false }
+            }
+            (Form::Signed, Form::Signed) if old.size < new.size => Plan::Widen { signed: true },
+            (Form::Float, Form::Float) if old.size < new.size => Plan::Double,
+            (Form::Id, Form::Id) => {
+                self.rules.ids.map_or(Plan::Copy, |it| Plan::Id(it.holders(new)))
+            }
+            (Form::Text, Form::Text) => Plan::Copy,
+            (Form::Opaque, Form::Opaque) if old.name == new.name => Plan::Copy,
+            (Form::Struct(_), Form::Struct(_)) | (Form::Enum(_), Form::Enum(_)) if named => {
+                let variants = old.form.variants().iter().map(|body| self.variant(old, body, new));
+                Plan::Variants(variants.collect())
+            }
+            (&Form::Array(from, a), &Form::Array(to, b)) if a == b => {
+                Plan::Array(self.plan_for(from, to))
+            }
+            (Form::List(_), Form::List(_)) | (Form::Map { .. }, Form::Map { .. }) => {
+                let items = old.form.items().zip(new.form.items());
+                Plan::Items(items.map(|(from, to)| self.plan_for(from, to)).collect())
+            }
+            _ => refusal(old, new),
+        }
+    }
+
+    /// Whether a type with no tail is saved exactly as the game would save it.
+    fn is_unchanged(&self, old: &Type, new: &Type) -> bool {
+        let same_variant = |(a, b): (&Variant, &Variant)| {
+            let fields = a.fields.iter().map(|it| &it.name).eq(b.fields.iter().map(|it| &it.name));
+            let migrated = |name| self.migration(&label(&new.name, &b.name, name)).is_some();
+            a.name == b.name && fields && !b.fields.iter().any(|it| migrated(&it.name))
+        };
+        let (before, after) = (old.form.variants(), new.form.variants());
+        let mut parts = old.form.inline_parts().zip(new.form.inline_parts());
+        let same_form = match (&old.form, &new.form) {
+            (Form::Id, Form::Id) => self.rules.ids.is_none(),
+            (Form::Array(_, a), Form::Array(_, b)) => a == b,
+            (a, b) => core::mem::discriminant(a) == core::mem::discriminant(b),
+        };
+        same_form
+            && new.fixed
+            && (old.size, &old.name, before.len()) == (new.size, &new.name, after.len())
+            && self.migration(&new.name).is_none()
+            && before.iter().zip(after).all(same_variant)
+            && parts.all(|(old, new)| self.is_unchanged(&self.old[old], &self.new[new]))
+    }
+
+    fn variant(&mut self, old: &Type, saved: &Variant, new: &Type) -> Result<Steps, String> {
+        let (variants, declared) = (new.form.variants(), new.declared_variants());
+        let by_name = variants.iter().position(|it| it.name == saved.name);
+        let by_alias = || declared.iter().position(|it| it.aliases.contains(&saved.name.as_str()));
+        let tag = by_name.or_else(by_alias).ok_or_else(|| {
+            format!(
+                "the save has the variant `{0}`, which `{1}` lacks; if it was renamed, add \
+                 `#[checkpoint(alias = \"{0}\")]`, and else a migration",
+                saved.name, new.name
+            )
+        })?;
+        let (body, declared) = (&variants[tag], declared.get(tag).map_or(&[][..], |it| it.fields));
+        let mut steps = Steps { tag, copies: Vec::new(), fields: Vec::new() };
+        let shifted = is_shifted(saved, declared, |field| {
+            field.default.is_some()
+                || self.migration(&label(&new.name, &body.name, field.name)).is_some()
+        });
+        let from: Vec<_> = parts(self.old, old, saved).collect();
+        for (to, field) in parts(self.new, new, body).zip(declared) {
+            let label = label(&new.name, &body.name, field.name);
+            let source = match (self.migration(&label), find(saved, field, declared)) {
+                (Some(migration), _) => Source::Migrate(migration),
+                _ if shifted => return Err(SHIFTED.into()),
+                (None, None) => Source::Missing(field.default.map(|write| {
+                    let mut out = Writer::default();
+                    write(&mut out);
+                    out.into_bytes()
+                })),
+                (None, Some(index)) => {
+                    let (from, size) = (from[index], self.new[to.ty].size);
+                    if self.is_unchanged(&self.old[from.ty], &self.new[to.ty]) {
+                        steps.copy(from.at, to.at, size);
+                        continue;
+                    }
+                    Source::Saved(from, self.plan_for(from.ty, to.ty))
+                }
+            };
+            steps.fields.push(Step { to, source, label });
+        }
+        Ok(steps)
+    }
+}
+
+impl Steps {
+    fn copy(&mut self, from: usize, to: usize, size: usize) {
+        match self.copies.last_mut() {
+            Some([a, b, len]) if (*a + *len, *b + *len) == (from, to) => *len += size,
+            _ => self.copies.push([from, to, size]),
+        }
+    }
+}
+
+/// What is inside a type's boxes, unless they nest too deep for any value to have the type.
+fn unboxed(schema: &Schema, ty: usize) -> Option<usize> {
+    let inner =
+        |&ty: &usize| if let Form::Boxed(inner) = schema[ty].form { Some(inner) } else { None };
+    core::iter::successors(Some(ty), inner).take(super::MAX_DEPTH).find(|ty| inner(ty).is_none())
+}
+
+fn parts(schema: &Schema, owner: &Type, body: &Variant) -> impl Iterator<Item = Part> {
+    let fields = schema.offsets(owner, body).enumerate();
+    fields.map(|(index, (at, field))| Part { index, at, ty: field.ty })
+}
+
+/// The saved field that `field` takes. A name that another field has left behind is not reused.
+fn find(saved: &Variant, field: &native::Field, all: &[native::Field]) -> Option<usize> {
+    let position = |name: &str| saved.fields.iter().position(|it| it.name == name);
+    let left = |other: &native::Field| {
+        other.aliases.contains(&field.name) && position(other.name).is_none()
+    };
+    let own = position(field.name).filter(|_| !all.iter().any(left));
+    own.or_else(|| field.aliases.iter().find_map(|alias| position(alias)))
+}
+
+const SHIFTED: &str = "its fields have no names and their number has changed, so they may have \
+    changed places; give each new field, at the end, a `default`, or add a migration";
+
+/// Whether fields that are matched by position may no longer be where they were.
+fn is_shifted(
+    saved: &Variant,
+    fields: &[native::Field],
+    is_new: impl Fn(&native::Field) -> bool,
+) -> bool {
+    let positional = fields.iter().all(|it| it.name.starts_with(|c: char| c.is_ascii_digit()));
+    let added = fields.get(saved.fields.len()..);
+    positional && added.is_none_or(|added| !added.iter().all(is_new))
+}
+
+fn refusal(old: &Type, new: &Type) -> Plan {
+    let derived = |ty: &Type| !ty.name.is_empty() && !ty.form.variants().is_empty();
+    let fix = match derived(old) && derived(new) && old.name != new.name {
+        true => {
+            format!("if it was renamed, add `#[checkpoint(alias = \"{}\")]`, and else", old.name)
+        }
+        false => "add".into(),
+    };
+    Plan::Refuse(format!(
+        "it was saved as {} and is now {}; {fix} a migration",
+        kind(old),
+        kind(new)
+    ))
+}
+
+fn kind(ty: &Type) -> String {
+    match ty.form {
+        Form::Unsigned => format!("`u{}`", 8 * ty.size),
+        Form::Signed => format!("`i{}`", 8 * ty.size),
+        Form::Float => format!("`f{}`", 8 * ty.size),
+        Form::Pod => format!("the {} bytes of a `{}`", ty.size, ty.name),
+        Form::Array(_, len) => format!("an array of {len}"),
+        Form::Opaque => format!("a serialized `{}`", ty.name),
+        Form::Struct(_) | Form::Enum(_) if !ty.name.is_empty() => format!("`{}`", ty.name),
+        Form::Struct(_) => "a tuple".into(),
+        Form::Enum(_) => "an `Option` or `Result`".into(),
+        Form::Bool => "`bool`".into(),
+        Form::Char => "`char`".into(),
+        Form::Id => "an id".into(),
+        Form::Text => "text".into(),
+        Form::List(_) => "a list".into(),
+        Form::Map { .. } => "a map".into(),
+        Form::Boxed(_) => "a box".into(),
+        Form::Collection => "a pool or registry".into(),
+    }
+}

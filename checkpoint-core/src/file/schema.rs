@@ -1,0 +1,175 @@
+//! Schemas as bytes, and what a load needs to know about each of the game's types.
+
+use alloc::string::String;
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+
+use super::validate::Validator;
+use super::{Error, MAX_BYTES};
+use crate::arena::Writer;
+use crate::inspect::schema::{Field, Form, PerShape, Schema, Type, Variant};
+use crate::inspect::wire::{Input, Put};
+use crate::schema::{self as native, Shape};
+
+/// Bounds the text that one byte of a file can be shown as.
+pub const MAX_NAME: usize = 4096;
+
+/// One of the game's types.
+pub struct Native {
+    pub shape: &'static Shape,
+    pub schema: &'static Arc<Schema>,
+    pub encoded: Vec<u8>,
+    pub validator: Validator,
+    /// Whether a value can be built from its bytes.
+    pub whole: bool,
+    /// Whether a save of it must be validated, because a load might refuse it.
+    pub needs_proof: bool,
+}
+
+impl Native {
+    pub fn of(shape: &'static Shape) -> &'static Self {
+        static NATIVES: PerShape<Native> = PerShape::new();
+        NATIVES.get(shape, || {
+            let (schema, refusal) = Schema::or_empty(shape);
+            let (encoded, validator) = (encode(schema), Validator::new(schema));
+            let whole = refusal.is_none() && is_whole(shape);
+            let needs_proof = validator.can_refuse_own(schema);
+            Self { shape, schema, encoded, validator, whole, needs_proof }
+        })
+    }
+
+    /// Whether a registry's objects that were saved under `name` are of this type.
+    pub fn is_called(&self, name: &str) -> bool {
+        let own = self.schema.name.as_str();
+        let arguments = self.shape.declared.first().and_then(|it| own.strip_prefix(it));
+        let bare = arguments.and_then(|arguments| name.strip_suffix(arguments)).unwrap_or(name);
+        own == name || self.shape.declared.iter().skip(1).any(|&it| it == bare || it == name)
+    }
+}
+
+/// Lists, maps and enums hold only whole types, so they need no look.
+fn is_whole(shape: &Shape) -> bool {
+    match shape.form {
+        native::Form::Struct(body) => {
+            body.untagged.is_empty() && body.fields.iter().all(|field| is_whole((field.shape)()))
+        }
+        native::Form::Array(element, _) => is_whole(element()),
+        // Of the wrappers, only a setter must be visited.
+        native::Form::Inline(inner) | native::Form::Boxed(inner) => {
+            !shape.care.visit && is_whole(inner())
+        }
+        native::Form::Collection(_) => false,
+        _ => true,
+    }
+}
+
+fn encode(schema: &Schema) -> Vec<u8> {
+    let mut out = Writer::default();
+    out.put_block(schema.name.as_bytes());
+    out.put_u32(schema.root as u32);
+    for Type { name, size, form, .. } in &schema.types {
+        out.put_block(name.as_bytes());
+        let (code, numbers) = match *form {
+            Form::Bool => (0, &[][..]),
+            Form::Char => (1, &[][..]),
+            Form::Unsigned => (2, &[*size][..]),
+            Form::Signed => (3, &[*size][..]),
+            Form::Float => (4, &[*size][..]),
+            Form::Id => (5, &[][..]),
+            Form::Pod => (6, &[*size][..]),
+            Form::Text => (7, &[][..]),
+            Form::Opaque => (8, &[][..]),
+            Form::Struct(_) => (9, &[][..]),
+            Form::Enum(ref variants) => (10, &[variants.len()][..]),
+            Form::Array(element, len) => (11, &[element, len][..]),
+            Form::List(item) => (12, &[item][..]),
+            Form::Map { key, value, ordered } => (13, &[key, value, ordered.into()][..]),
+            Form::Boxed(inner) => (14, &[inner][..]),
+            Form::Collection => (15, &[][..]),
+        };
+        out.put(&[code]);
+        numbers.iter().for_each(|&number| out.put_u32(number as u32));
+        for Variant { name, fields } in form.variants() {
+            out.put_block(name.as_bytes());
+            out.put_u32(fields.len() as u32);
+            for Field { name, ty } in fields {
+                out.put_block(name.as_bytes());
+                out.put_u32(*ty as u32);
+            }
+        }
+    }
+    out.into_bytes()
+}
+
+pub fn decode(bytes: &[u8]) -> Result<Schema, Error> {
+    read_schema(Input(bytes)).ok_or(Error::Corrupt("a schema makes no sense"))
+}
+
+fn read_schema(mut input: Input<'_>) -> Option<Schema> {
+    let mut schema =
+        Schema { name: name(&mut input)?, root: number(&mut input)?, ..Schema::default() };
+    while !input.0.is_empty() {
+        let name = name(&mut input)?;
+        let (size, form) = read_form(&mut input, &schema)?;
+        schema.push(name, Some(size).filter(|&size| size <= MAX_BYTES)?, form, None);
+    }
+    let exists = |ty| ty < schema.types.len();
+    (exists(schema.root) && schema.types.iter().all(|ty| ty.form.items().all(exists)))
+        .then_some(schema)
+}
+
+/// Reads a form whose inline parts are already in `schema`, and works out its size.
+fn read_form(input: &mut Input<'_>, schema: &Schema) -> Option<(usize, Form)> {
+    let size_of = |ty: usize| Some(schema.types.get(ty)?.size);
+    let sum = |body: &Variant| {
+        body.fields.iter().try_fold(0usize, |sum, field| sum.checked_add(size_of(field.ty)?))
+    };
+    let width = |input: &mut _, all: &[usize]| number(input).filter(|size| all.contains(size));
+    Some(match input.array()? {
+        [0] => (1, Form::Bool),
+        [1] => (4, Form::Char),
+        [2] => (width(input, &[1, 2, 4, 8, 16])?, Form::Unsigned),
+        [3] => (width(input, &[1, 2, 4, 8, 16])?, Form::Signed),
+        [4] => (width(input, &[4, 8])?, Form::Float),
+        [5] => (8, Form::Id),
+        [6] => (number(input)?, Form::Pod),
+        [7] => (4, Form::Text),
+        [8] => (4, Form::Opaque),
+        [9] => {
+            let body = variant(input)?;
+            (sum(&body)?, Form::Struct(body))
+        }
+        [10] => {
+            let variants: Vec<_> =
+                (0..number(input)?).map(|_| variant(input)).collect::<Option<_>>()?;
+            let largest = variants.iter().try_fold(0, |max, body| Some(sum(body)?.max(max)))?;
+            (largest.checked_add(native::tag_size(variants.len()))?, Form::Enum(variants))
+        }
+        [11] => {
+            let (element, len) = (number(input)?, number(input)?);
+            (size_of(element)?.checked_mul(len)?, Form::Array(element, len))
+        }
+        [12] => (4, Form::List(number(input)?)),
+        [13] => {
+            let (key, value) = (number(input)?, number(input)?);
+            (4, Form::Map { key, value, ordered: number(input)? != 0 })
+        }
+        [14] => (0, Form::Boxed(number(input)?)),
+        [15] => (0, Form::Collection),
+        _ => return None,
+    })
+}
+
+fn variant(input: &mut Input<'_>) -> Option<Variant> {
+    let (title, count) = (name(input)?, number(input)?);
+    let fields = (0..count).map(|_| Some(Field { name: name(input)?, ty: number(input)? }));
+    Some(Variant { name: title, fields: fields.collect::<Option<_>>()? })
+}
+
+fn name(input: &mut Input<'_>) -> Option<String> {
+    input.text().filter(|name| name.len() <= MAX_NAME).map(String::from)
+}
+
+fn number(input: &mut Input<'_>) -> Option<usize> {
+    input.u32().map(|number| number as usize)
+}
