@@ -267,7 +267,7 @@ impl Converter<'_> {
     }
 }
 
-#[inline(always)]
+#[inline]
 fn place(record: &[u8], tail: &[u8], at: usize, out: &mut Vec<u8>) {
     out[at..at + record.len()].copy_from_slice(record);
     if !tail.is_empty() {
@@ -276,7 +276,7 @@ fn place(record: &[u8], tail: &[u8], at: usize, out: &mut Vec<u8>) {
 }
 
 /// One field of `value`. Only a field with a tail needs those before it measured.
-#[inline(always)]
+#[inline]
 fn part(value: Value<'_>, Part { index, at, ty }: Part) -> Value<'_> {
     let ty = &value.schema[ty];
     if ty.fixed {

@@ -131,11 +131,7 @@ fn find_groups<T: Portable>(
     let (paths, mut as_it_is) = (paths(T::Codec::shape()), None);
     let position = |path: &str| body.groups.iter().position(|group| group.path == path);
     for (index, live) in lives.iter_mut().enumerate() {
-        // As with fields, a name that another collection has left behind is not reused.
-        let left =
-            |other: &Vec<_>| other[1..].contains(&paths[index][0]) && position(&other[0]).is_none();
-        let mut names = paths[index].iter().skip(usize::from(paths.iter().any(left)));
-        live.group = names.find_map(|path| position(path));
+        live.group = paths[index].iter().find_map(|path| position(path));
         match live.group.map(|group| &saved[group]) {
             // The save's objects replace the level's, and none of them is known to be its own.
             Some(None) => live.origin = Some(Arc::default()),

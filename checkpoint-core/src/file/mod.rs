@@ -76,7 +76,7 @@ pub const FORMAT_VERSION: u32 = 1;
 pub const MAX_BYTES: usize = 1 << 30;
 
 /// How deep a save's values may nest. Each struct, enum, array, container and box is one level.
-pub const MAX_DEPTH: usize = 512;
+pub const MAX_DEPTH: usize = 256;
 
 /// Notes that the objects now in `level`'s pools and registries are the ones it is built with.
 /// Call it each time a level has been built, before play. See the [module](self) for an example.

@@ -208,7 +208,7 @@ impl Planner<'_> {
         let from: Vec<_> = parts(self.old, old, saved).collect();
         for (to, field) in parts(self.new, new, body).zip(declared) {
             let label = label(&new.name, &body.name, field.name);
-            let source = match (self.migration(&label), find(saved, field, declared)) {
+            let source = match (self.migration(&label), find(saved, field)) {
                 (Some(migration), _) => Source::Migrate(migration),
                 _ if shifted => return Err(SHIFTED.into()),
                 (None, None) => Source::Missing(field.default.map(|write| {
@@ -252,14 +252,10 @@ fn parts(schema: &Schema, owner: &Type, body: &Variant) -> impl Iterator<Item = 
     fields.map(|(index, (at, field))| Part { index, at, ty: field.ty })
 }
 
-/// The saved field that `field` takes. A name that another field has left behind is not reused.
-fn find(saved: &Variant, field: &native::Field, all: &[native::Field]) -> Option<usize> {
-    let position = |name: &str| saved.fields.iter().position(|it| it.name == name);
-    let left = |other: &native::Field| {
-        other.aliases.contains(&field.name) && position(other.name).is_none()
-    };
-    let own = position(field.name).filter(|_| !all.iter().any(left));
-    own.or_else(|| field.aliases.iter().find_map(|alias| position(alias)))
+/// The saved field that has the name, or a former name, of `field`.
+fn find(saved: &Variant, field: &native::Field) -> Option<usize> {
+    let mut names = [&field.name].into_iter().chain(field.aliases);
+    names.find_map(|name| saved.fields.iter().position(|it| it.name == *name))
 }
 
 const SHIFTED: &str = "its fields have no names and their number has changed, so they may have \

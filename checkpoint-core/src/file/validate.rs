@@ -216,13 +216,13 @@ impl<'a> Rows<'a> {
     }
 
     /// What follows `at` in each record.
-    #[inline(always)]
+    #[inline]
     fn from(self, at: usize) -> impl Iterator<Item = &'a [u8]> {
         (0..self.count).map(move |row| &self.bytes[row * self.size + at..])
     }
 
     /// Checks `test`, which is `gap` bytes after `at`, in each record that it `applies` to.
-    #[inline(always)]
+    #[inline]
     fn test(
         self,
         at: usize,

@@ -1,0 +1,10 @@
+//! Save files.
+
+mod bad_input;
+#[cfg(unix)]
+mod disk;
+mod fixtures;
+mod hostile;
+mod levels;
+mod patches;
+mod world;

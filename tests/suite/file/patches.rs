@@ -1,0 +1,235 @@
+//! Files from before the game's types changed.
+
+use std::collections::BTreeMap;
+use std::fmt::Debug;
+
+use checkpoint_core::file::{self, Error, Format};
+use checkpoint_core::inspect::checksum;
+use checkpoint_core::{Checkpoint, Pool, Portable, Registry};
+
+/// Types with every field saved, and all that a test needs of them.
+macro_rules! saved {
+    ($($item:item)*) => {$(
+        #[derive(checkpoint_core::Checkpoint, Clone, Debug, PartialEq)]
+        #[checkpoint(all)]
+        $item
+    )*};
+}
+
+mod v1 {
+    saved! {
+        pub struct Hero { pub hp: u8, pub name: String, pub mana: i16, pub bag: Vec<Item>, pub speed: f32 }
+        pub enum Item { Key, Potion { doses: u8, label: String }, Coins(u16), Curse }
+        pub struct Bat { pub hp: u8, pub percent: u8 }
+    }
+
+    pub fn hero() -> Hero {
+        let bag = vec![Item::Coins(9), Item::Potion { doses: 2, label: "red".into() }, Item::Key];
+        Hero { hp: 200, name: "Ada".into(), mana: -5, bag, speed: 0.1 }
+    }
+}
+
+fn load<T: Portable>(old: &impl Portable, mut new: T) -> Result<T, Error> {
+    let before = checksum(&new);
+    let result = file::from_bytes(&file::to_bytes(old)?, &mut new);
+    assert!(result.is_ok() || checksum(&new) == before, "a refused load changed the level");
+    result.map(|()| new)
+}
+
+#[track_caller]
+fn assert_refused<T: Portable + Debug>(old: &impl Portable, new: T, name: &str, why: &str) {
+    match load(old, new) {
+        Err(Error::Incompatible { field, reason }) if field == name && reason.contains(why) => {}
+        other => panic!("{other:?}"),
+    }
+}
+
+#[test]
+fn fields_and_variants_are_added_removed_reordered_renamed_and_widened() {
+    saved! {
+        #[checkpoint(alias = "Hero")]
+        struct Knight {
+            bag: Vec<Item>,
+            title: Box<String>,
+            speed: f64,
+            #[checkpoint(alias = "mana")]
+            magic: i128,
+            #[checkpoint(default = 1)]
+            level: u8,
+            hp: Box<i16>,
+        }
+        enum Item {
+            Sword,
+            #[checkpoint(alias = "Coins")]
+            Gold(u64, #[checkpoint(default = true)] bool),
+            Potion { #[checkpoint(default = vec!['x'])] runes: Vec<char>, label: String, doses: u8 },
+            Key,
+        }
+    }
+    let title = Box::new(String::from("Sir"));
+    let fresh =
+        Knight { bag: vec![Item::Sword], title, speed: 0.0, magic: 0, level: 7, hp: 0.into() };
+    let potion = Item::Potion { runes: vec!['x'], label: "red".into(), doses: 2 };
+    let bag = vec![Item::Gold(9, true), potion, Item::Key];
+    let expected = Knight { bag, speed: 0.1f32.into(), magic: -5, hp: 200.into(), ..fresh.clone() };
+    assert_eq!(load(&v1::hero(), fresh.clone()).unwrap(), expected);
+
+    let cursed = v1::Hero { bag: vec![v1::Item::Curse], ..v1::hero() };
+    assert_refused(&cursed, fresh, "Knight.bag", "the variant `Curse`");
+}
+
+#[test]
+fn containers_are_converted_item_by_item() {
+    let old = (BTreeMap::from([(1u8, [Some(-1i8), None])]), Box::new(vec![vec![3u8]]));
+    let new = (BTreeMap::from([(1u32, [Some(-1i64), None])]), vec![vec![3u16]]);
+    assert_eq!(load(&old, (BTreeMap::new(), vec![])).ok(), Some(new));
+}
+
+#[test]
+fn a_change_that_is_not_safe_names_the_field() {
+    macro_rules! refused {
+        ($($old:ty = $value:expr => $new:ty, $why:literal;)*) => {$({
+            mod old {
+                #[derive(checkpoint_core::Checkpoint)]
+                pub struct Level { #[checkpoint] pub field: $old }
+            }
+            saved! { struct Level { field: $new } }
+            assert_refused(&old::Level { field: $value }, Level { field: Default::default() }, "Level.field", $why);
+        })*};
+    }
+    #[derive(Checkpoint, Clone, Debug, Default, PartialEq)]
+    struct Feet(u8);
+    refused! {
+        u32 = 1 => u16, "saved as `u32` and is now `u16`";
+        u32 = 1 => i32, "`i32`";
+        i8 = 1 => u64, "`u64`";
+        u32 = 1 => f32, "`f32`";
+        f64 = 1.0 => f32, "`f32`";
+        u8 = 1 => bool, "`bool`";
+        u32 = 65 => char, "`char`";
+        Vec<u8> = vec![65] => String, "text";
+        [u8; 2] = [1, 2] => [u8; 3], "an array of 3";
+        u8 = 1 => Option<u8>, "`Option`";
+        (u8, u8) = (1, 2) => (u8, u8, u8), "changed places";
+        (u8, u8) = (1, 2) => (u8,), "changed places";
+        crate::file::patches::v1::Bat = v1::Bat { hp: 1, percent: 2 } => Feet, "alias = \"Bat\"";
+    }
+}
+
+#[test]
+fn a_new_field_keeps_the_built_value_or_else_takes_its_default() {
+    saved! { struct Bat { hp: u8, #[checkpoint(default = 5)] armour: u8 } }
+    let mut old = Pool::from_iter([v1::Bat { hp: 1, percent: 0 }]);
+    file::mark_built(&mut old).unwrap();
+    old.values_mut().for_each(|mut bat| bat.hp = 2);
+    old.spawn(v1::Bat { hp: 3, percent: 0 });
+    let new = load(&old, Pool::from_iter([Bat { hp: 1, armour: 9 }])).unwrap();
+    assert!(new.values().eq(&[Bat { hp: 2, armour: 9 }, Bat { hp: 3, armour: 5 }]));
+
+    mod bare {
+        saved! { pub struct Bat { pub armour: u8 } }
+    }
+    let (old, built) = (v1::Bat { hp: 1, percent: 0 }, bare::Bat { armour: 9 });
+    assert_eq!(load(&Some(old.clone()), Some(built.clone())).unwrap(), Some(built.clone()));
+    assert_refused(&vec![old], vec![built], "Bat.armour", "#[checkpoint(default)]");
+}
+
+#[test]
+fn a_level_with_no_keys_survives_patches_to_its_types() {
+    saved! { struct Bat { armour: u8, percent: u8, hp: u32 } }
+    let mut old = Pool::from_iter([1, 2].map(|hp| v1::Bat { hp, percent: 50 }));
+    file::mark_built(&mut old).unwrap();
+    let retuned =
+        |hps: [u32; 2]| Pool::from_iter(hps.map(|hp| Bat { armour: hp as u8, percent: 75, hp }));
+    assert!(load(&old, retuned([1, 2])).unwrap().values().all(|bat| bat.percent == 50));
+    assert!(matches!(load(&old, retuned([2, 1])), Err(Error::LevelChanged { .. })));
+}
+
+#[test]
+fn collections_and_their_types_are_matched_by_name() {
+    mod old {
+        #[derive(checkpoint_core::Checkpoint, Default)]
+        #[checkpoint(all)]
+        pub struct Level {
+            pub removed: checkpoint_core::Pool<u8>,
+            pub world: checkpoint_core::Registry,
+            pub sparks: Box<[checkpoint_core::Pool<u8>; 2]>,
+        }
+    }
+    #[derive(Checkpoint, Default)]
+    #[checkpoint(all)]
+    struct Level {
+        sparks: [Pool<u16>; 2],
+        added: Pool<u8>,
+        #[checkpoint(alias = "world")]
+        scene: Registry,
+    }
+    saved! { #[checkpoint(alias = "Bat")] struct Vampire { hp: u8 } }
+
+    let (mut old, mut new) = (old::Level::default(), Level::default());
+    old.removed.spawn(1);
+    old.sparks[1].spawn(2);
+    old.world.spawn(v1::Bat { hp: 3, percent: 0 });
+    new.added.spawn(4);
+    new.scene.register::<Vampire>();
+    let new = load(&old, new).unwrap();
+    assert!(
+        new.sparks[0].is_empty() && new.sparks[1].values().eq(&[2]) && new.added.values().eq(&[4])
+    );
+    assert_eq!(new.scene.single::<Vampire>().unwrap().1.hp, 3);
+
+    assert_refused(&Pool::<u8>::new(), Registry::new(), "the level", "from a pool to a registry");
+}
+
+#[test]
+fn migrations_run_on_the_files_that_need_them() {
+    saved! { struct Bat { hp: u8, #[checkpoint(default)] lives: u8 } }
+    let format = Format::new()
+        .migrate(3, "Bat.hp", |old| Ok(old.get::<u8>("hp")? * 2))
+        .migrate(2, "Bat.hp", |old| Ok(old.get::<u8>("hp")? * 20))
+        .migrate(2, "Bat.lives", |old| old.root().get::<u8>("0"));
+    let migrated = |version| {
+        let mut old = (7u8, Pool::from_iter([1, 2].map(|hp| v1::Bat { hp, percent: 0 })));
+        file::mark_built(&mut old).unwrap();
+        let bytes = Format::new().version(version).capture(&old).unwrap().into_bytes().unwrap();
+        let scale = if version < 3 { 20 } else { 1 };
+        let mut new = (0u8, Pool::from_iter([1, 2].map(|hp| Bat { hp: hp * scale, lives: 0 })));
+        format.from_bytes(&bytes, &mut new).unwrap();
+        new.1.values().last().map(|bat| (bat.hp, bat.lives)).unwrap()
+    };
+    assert_eq!([1, 2, 3].map(migrated), [(40, 7), (4, 0), (2, 0)]);
+}
+
+#[test]
+fn a_migration_can_replace_a_type_and_is_checked() {
+    saved! { enum Item { Key, Junk(u16) } }
+    let bytes = file::to_bytes(&v1::hero().bag).unwrap();
+    let (mut bag, format) = (Vec::<Item>::new(), Format::new);
+    let replace = |old: file::Record<'_>| {
+        Ok(match old.get("")? {
+            v1::Item::Key => Item::Key,
+            v1::Item::Coins(count) => Item::Junk(count),
+            _ => Item::Junk(0),
+        })
+    };
+    format().migrate(1, "Item", replace).from_bytes(&bytes, &mut bag).unwrap();
+    assert_eq!(bag, [Item::Junk(9), Item::Junk(0), Item::Key]);
+
+    let mistyped = format().migrate(1, "Item", |_| Ok(1u8)).from_bytes(&bytes, &mut bag);
+    assert!(matches!(mistyped, Err(Error::Incompatible { .. })));
+    let misspelt = format().migrate(1, "Iten", replace).from_bytes(&bytes, &mut bag);
+    assert!(matches!(misspelt, Err(Error::Incompatible { field, .. }) if field == "Iten"));
+}
+
+#[test]
+fn files_of_two_versions_are_shown_and_compared_without_their_types() {
+    saved! { struct Hero { name: String, hp: u32, level: u8 } }
+    let before = file::dump(&file::to_bytes(&v1::hero()).unwrap()).unwrap();
+    let text = "Hero\nhp: 200\nname: \"Ada\"\nmana: -5\nbag[0]: Coins(9)\n\
+        bag[1]: Potion { doses: 2, label: \"red\" }\nbag[2]: Key\nspeed: 0.1\n";
+    assert_eq!(before.to_string(), text);
+
+    let after = file::to_bytes(&Hero { name: "Bea".into(), hp: 200, level: 2 }).unwrap();
+    let diff = before.diff(&file::dump(&after).unwrap());
+    assert!(diff.changes().iter().map(|it| &it.path).eq(["name", "mana", "bag", "speed", "level"]));
+}
