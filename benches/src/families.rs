@@ -56,7 +56,7 @@ macro_rules! families {
         for size in [100, 100_000] {
             let $rng = &mut Rng::with_seed(3);
             let state: &mut $ty = &mut $wrap((0..size).map(|_| $element).collect());
-            let own: f64 = ours(state).iter().sum();
+            let own: f64 = ours(state, |_| {}).iter().sum();
 
             let (mut buffer, mut arena) = (AlignedVec::<16>::new(), Arena::new());
             let mut rkyv = time(|| rkyv_save!(&*state, buffer, arena));
@@ -68,7 +68,7 @@ macro_rules! families {
             let bytes = encoder.encode(state);
             bitcode += time(|| *state = decoder.decode(bytes).unwrap());
 
-            let peers = [rkyv, bitcode, clone(state).iter().sum(), clone_from(state).iter().sum()];
+            let peers = [rkyv, bitcode, clone(state, |_| {}).iter().sum(), clone_from(state, |_| {}).iter().sum()];
             let cells = [$name.into(), count(size), duration(own)].into_iter();
             row(cells.chain(peers.map(|peer| ratio(peer, own))).chain([allocations(state).to_string()]));
         }

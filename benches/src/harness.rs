@@ -21,13 +21,13 @@ pub(crate) use each_size;
 static OVERHEAD: LazyLock<f64> = LazyLock::new(|| {
     let mut samples: Vec<_> =
         (0..20_000).map(|_| Instant::now().elapsed().as_nanos() as f64).collect();
-    samples.sort_by(f64::total_cmp);
-    typical(&samples)
+    typical(&mut samples)
 });
 
-/// The mean of the middle half of sorted samples: a median that is finer than the clock's tick.
-fn typical(sorted: &[f64]) -> f64 {
-    let middle = &sorted[sorted.len() / 4..sorted.len() - sorted.len() / 4];
+/// The mean of the middle half of the samples: a median that is finer than the clock's tick.
+pub fn typical(samples: &mut [f64]) -> f64 {
+    samples.sort_by(f64::total_cmp);
+    let middle = &samples[samples.len() / 4..samples.len() - samples.len() / 4];
     middle.iter().sum::<f64>() / middle.len() as f64
 }
 
@@ -48,8 +48,7 @@ pub fn median(mut sample: impl FnMut() -> f64) -> f64 {
     while samples.len() < 5 || start.elapsed() < Duration::from_millis(40) {
         samples.push(sample());
     }
-    samples.sort_by(f64::total_cmp);
-    typical(&samples).max(0.1)
+    typical(&mut samples).max(0.1)
 }
 
 /// The typical nanoseconds of `work` on `state`, each time after an untimed `prepare`.

@@ -8,7 +8,8 @@ use crate::vectors;
 
 fn speed<L: Level, const N: usize>() {
     let size = N;
-    let (copy, vector) = (memcpy(size * L::TRACKED), vectors::ours(&mut array::<N>()));
+    let (copy, vector) =
+        (memcpy(size * L::TRACKED), vectors::ours(&mut array::<N>(), vectors::shuffle));
     let mut cells =
         [0, 1].map(|work| vec![L::NAME.into(), count(size), ["save", "restore"][work].into()]);
     for percent in [1, 10, 100] {

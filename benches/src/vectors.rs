@@ -8,19 +8,45 @@ use rkyv::ser::allocator::Arena;
 use rkyv::util::AlignedVec;
 
 use crate::entity::{Entity, TRACKED, array, entities};
-use crate::harness::{count, duration, each_size, header, memcpy, ratio, row, time};
+use crate::harness::{
+    count, duration, each_size, header, median, memcpy, once, ratio, row, typical,
+};
 
 /// The nanoseconds of a save and of a restore.
 pub type Times = [f64; 2];
 
-pub fn ours<T: Checkpoint>(state: &mut T) -> Times {
-    let mut flag = Snapshot::new();
-    [time(|| flag.save(state)), time(|| flag.restore(state).unwrap())]
+/// Times both on `state`, which is disturbed before every save.
+fn both<T: ?Sized, S>(
+    state: &mut T,
+    disturb: fn(&mut T),
+    mut saved: S,
+    save: impl Fn(&mut S, &T),
+    restore: impl Fn(&mut S, &mut T) -> f64,
+) -> Times {
+    let mut restores = Vec::new();
+    let save = median(|| {
+        disturb(state);
+        let time = once(|| save(&mut saved, state));
+        restores.push(restore(&mut saved, state));
+        time
+    });
+    [save, typical(&mut restores)]
+}
+
+/// Saving the same entities over and over would let the processor learn their variants by heart.
+pub fn shuffle<const N: usize>(level: &mut Box<[Entity; N]>) {
+    fastrand::shuffle(&mut level[..]);
+}
+
+pub fn ours<T: Checkpoint>(state: &mut T, disturb: fn(&mut T)) -> Times {
+    both(state, disturb, Snapshot::new(), Snapshot::save, |flag, state| {
+        once(|| flag.restore(state).unwrap())
+    })
 }
 
 /// Writes `$value` into `$buffer`, reusing it and `$arena`.
 macro_rules! rkyv_save {
-    ($value:expr, $buffer:ident, $arena:ident) => {{
+    ($value:expr, $buffer:expr, $arena:expr) => {{
         $buffer.clear();
         rkyv::api::high::to_bytes_in_with_alloc::<_, _, Panic>(
             $value,
@@ -33,52 +59,87 @@ macro_rules! rkyv_save {
 }
 pub(crate) use rkyv_save;
 
+#[expect(clippy::ptr_arg, reason = "the peers save a `Vec`")]
+fn shuffle_vec(level: &mut Vec<Entity>) {
+    fastrand::shuffle(level);
+}
+
 /// The archive is validated outside the timing, as if it were trusted.
 fn rkyv(level: &mut Vec<Entity>) -> Times {
-    let (mut buffer, mut arena) = (AlignedVec::<16>::new(), Arena::new());
-    let save = time(|| rkyv_save!(&*level, buffer, arena));
-    let archive = rkyv::access::<rkyv::Archived<Vec<Entity>>, Panic>(&buffer).unwrap();
-    let restore = time(|| {
-        for (entity, saved) in level.iter_mut().zip(archive.iter()) {
-            entity.assign(&rkyv::api::low::deserialize::<Entity, Panic>(saved).unwrap().tagged());
-        }
-    });
-    [save, restore]
+    let saved = (AlignedVec::<16>::new(), Arena::new());
+    both(
+        level,
+        shuffle_vec,
+        saved,
+        |(buffer, arena), level| rkyv_save!(level, *buffer, arena),
+        |(buffer, _), level| {
+            let archive = rkyv::access::<rkyv::Archived<Vec<Entity>>, Panic>(buffer).unwrap();
+            once(|| {
+                for (entity, saved) in level.iter_mut().zip(archive.iter()) {
+                    entity.assign(
+                        &rkyv::api::low::deserialize::<Entity, Panic>(saved).unwrap().tagged(),
+                    );
+                }
+            })
+        },
+    )
 }
 
 fn bitcode(level: &mut Vec<Entity>) -> Times {
-    let (mut encoder, mut decoder) = (bitcode::Buffer::new(), bitcode::Buffer::new());
-    let save = time(|| encoder.encode(level).len());
-    let bytes = encoder.encode(level);
-    let restore = time(|| {
-        let saved: Vec<Entity> = decoder.decode(bytes).unwrap();
-        level.iter_mut().zip(&saved).for_each(|(entity, saved)| entity.assign(&saved.tagged()));
-    });
-    [save, restore]
+    let saved = (bitcode::Buffer::new(), bitcode::Buffer::new());
+    both(
+        level,
+        shuffle_vec,
+        saved,
+        |(encoder, _), level| _ = encoder.encode(level),
+        |(encoder, decoder), level| {
+            let bytes = encoder.encode(level);
+            once(|| {
+                let saved: Vec<Entity> = decoder.decode(bytes).unwrap();
+                level
+                    .iter_mut()
+                    .zip(&saved)
+                    .for_each(|(entity, saved)| entity.assign(&saved.tagged()));
+            })
+        },
+    )
 }
 
-fn by_hand(level: &mut [Entity]) -> Times {
-    let mut saved = Vec::new();
-    let save = time(|| {
+fn by_hand(level: &mut Vec<Entity>) -> Times {
+    let save = |saved: &mut Vec<_>, level: &Vec<Entity>| {
         saved.clear();
         saved.extend(level.iter().map(Entity::tagged));
-    });
-    [save, time(|| level.iter_mut().zip(&saved).for_each(|(entity, saved)| entity.assign(saved)))]
+    };
+    both(level, shuffle_vec, Vec::new(), save, |saved, level| {
+        once(|| level.iter_mut().zip(saved).for_each(|(entity, saved)| entity.assign(saved)))
+    })
 }
 
 fn reflection(level: &mut Vec<Entity>) -> Times {
-    let mut saved = level.to_dynamic().unwrap();
-    [time(|| saved = level.to_dynamic().unwrap()), time(|| level.apply(&*saved))]
+    let saved = level.to_dynamic().unwrap();
+    both(
+        level,
+        shuffle_vec,
+        saved,
+        |saved, level| *saved = level.to_dynamic().unwrap(),
+        |saved, level| once(|| level.apply(&**saved)),
+    )
 }
 
-pub fn clone<T: Clone>(state: &mut T) -> Times {
-    let mut saved = state.clone();
-    [time(|| saved = state.clone()), time(|| *state = saved.clone())]
+pub fn clone<T: Clone>(state: &mut T, disturb: fn(&mut T)) -> Times {
+    let saved = state.clone();
+    both(
+        state,
+        disturb,
+        saved,
+        |saved, state| *saved = state.clone(),
+        |saved, state| once(|| *state = saved.clone()),
+    )
 }
 
-pub fn clone_from<T: Clone>(state: &mut T) -> Times {
-    let mut saved = state.clone();
-    [time(|| saved.clone_from(state)), time(|| state.clone_from(&saved))]
+pub fn clone_from<T: Clone>(state: &mut T, disturb: fn(&mut T)) -> Times {
+    let saved = state.clone();
+    both(state, disturb, saved, T::clone_from, |saved, state| once(|| state.clone_from(saved)))
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -109,17 +170,17 @@ pub fn run() {
 fn compare<const N: usize>() {
     let size = N;
     let level = &mut entities(size);
-    let (own, copy) = (ours(&mut array::<N>()), memcpy(size * TRACKED));
+    let (own, copy) = (ours(&mut array::<N>(), shuffle), memcpy(size * TRACKED));
     let peers = [
         rkyv(level),
         bitcode(level),
         by_hand(level),
         reflection(level),
-        clone(level),
-        clone_from(level),
+        clone(level, shuffle_vec),
+        clone_from(level, shuffle_vec),
         [copy; 2],
     ];
-    let pod = ours(&mut Particles(vec![Particle([1.0; 8]); size]));
+    let pod = ours(&mut Particles(vec![Particle([1.0; 8]); size]), |_| {});
     let pod_copy = memcpy(size * size_of::<Particle>());
     for (index, work) in ["save", "restore"].into_iter().enumerate() {
         let peers = peers.iter().map(|peer| ratio(peer[index], own[index]));

@@ -81,7 +81,12 @@ impl Writer {
     /// Notes that a codec kept a `T` beside the arena.
     #[inline]
     pub(crate) fn keep<T>(&mut self) {
-        self.kept += size_of::<T>().max(1);
+        self.add_kept(size_of::<T>().max(1));
+    }
+
+    #[inline]
+    pub(crate) fn add_kept(&mut self, bytes: usize) {
+        self.kept += bytes;
     }
 
     /// The inline size of the values kept so far.

@@ -12,6 +12,7 @@ pub use core::primitive::{bool, u8, usize};
 use bytemuck::Pod;
 
 pub use crate::arena::{Reader, Writer};
+pub use crate::codec::branchless::{Bin, payload, put_either, put_payload, suits};
 pub use crate::codec::refusals::HasNoUntaggedField;
 use crate::codec::refusals::RewoundByClone;
 use crate::codec::{Accepts, AsCopy, AsPod, Container, Contains, SharedCell};

@@ -11,12 +11,14 @@ pub fn codec_items(plan: &Plan) -> TokenStream {
     let (constants, pack, save) = (constants(plan), pack(plan), save(plan));
     let (restore, rebuild, visits) = (restore(plan), rebuild(plan), visits(plan));
     let duplicate = duplicate(plan);
+    let (quick_pack, quick_restore) = branchless(plan).unzip();
     quote! {
         #constants
 
         #[inline]
         fn pack(__value: &#this, __record: &mut [__cp::u8]) {
             let __record = &mut __record[..<Self as __cp::Codec<#this>>::SIZE];
+            #quick_pack
             #pack
         }
 
@@ -24,6 +26,7 @@ pub fn codec_items(plan: &Plan) -> TokenStream {
 
         #[inline]
         fn restore(&self, __value: &mut #this, __record: &[__cp::u8], __tail: &mut __cp::Reader<'_>) {
+            #quick_restore
             #restore
         }
 
@@ -54,7 +57,16 @@ fn constants(plan: &Plan) -> TokenStream {
     });
     let tag = if plan.input.is_enum { tag_size(plan) } else { quote!(0) };
     let complex: Vec<_> = plan.complex().map(as_codec).collect();
+    let resets = plan.variants.iter().any(|variant| !variant.reset.is_empty());
+    let inert = !(resets
+        || plan.has_untagged()
+        || plan.variants.is_empty()
+        || plan.input.attrs.after_restore.is_some());
+    let (this, all) = (&plan.nodes.this, plan.all_saved().map(as_codec));
+    let inert = inert
+        .then(|| quote!(const INERT: __cp::bool = __cp::assigns::<#this>() #(&& #all::INERT)*;));
     quote! {
+        #inert
         const SIZE: __cp::usize = __cp::record_size(#tag, &[#(#sizes),*]);
         const FIXED: __cp::bool = true #(&& #complex::FIXED)*;
         const PLAIN: __cp::bool = true #(&& #complex::PLAIN)*;
@@ -160,19 +172,25 @@ fn restore(plan: &Plan) -> TokenStream {
     }
 }
 
+/// An expression that builds a variant from `__fields` and `tail`, or returns `None`.
+fn construct(
+    VariantPlan { path, saved, reset, .. }: &VariantPlan,
+    tail: &TokenStream,
+) -> TokenStream {
+    let saved = saved.iter().map(|Saved { source, name, .. }| {
+        let member = &source.member;
+        quote!(#member: __cp::rebuild(&self.#name, __fields, #tail)?)
+    });
+    let (members, names) =
+        (reset.iter().map(|field| &field.source.member), reset.iter().map(|field| &field.name));
+    quote!(#path { #(#saved,)* #(#members: Self::#names(),)* })
+}
+
 fn rebuild(plan: &Plan) -> TokenStream {
     if plan.has_untagged() || plan.variants.is_empty() {
         return quote!(__cp::None);
     }
-    let mut values = plan.variants.iter().map(|VariantPlan { path, saved, reset, .. }| {
-        let saved = saved.iter().map(|Saved { source, name, .. }| {
-            let member = &source.member;
-            quote!(#member: __cp::rebuild(&self.#name, __fields, __tail)?)
-        });
-        let (members, names) =
-            (reset.iter().map(|field| &field.source.member), reset.iter().map(|field| &field.name));
-        quote!(#path { #(#saved,)* #(#members: Self::#names(),)* })
-    });
+    let mut values = plan.variants.iter().map(|variant| construct(variant, &quote!(__tail)));
     // The last variant takes every tag that is left, so that there is no branch for a bad one.
     let (last, tags) = (values.next_back(), 0u32..plan.variants.len() as u32);
     let value = if plan.input.is_enum {
@@ -213,6 +231,54 @@ fn duplicate(plan: &Plan) -> Option<TokenStream> {
             __cp::Some(#path { #(#fields,)* })
         }
     })
+}
+
+/// What `pack` and `restore` start with for a small enum with data, whose variant is hard to guess.
+fn branchless(plan: &Plan) -> Option<(TokenStream, TokenStream)> {
+    let resets = plan.variants.iter().any(|variant| !variant.reset.is_empty());
+    plan.all_saved().next().filter(|_| (2..=6).contains(&plan.variants.len()) && !resets)?;
+    let codec = &plan.nodes.this;
+    let codec = quote!(<Self as __cp::Codec<#codec>>);
+    let suits = quote!(const { __cp::suits(#codec::INERT, #codec::SIZE - 1) });
+    let (paths, tags) =
+        (plan.variants.iter().map(|variant| &variant.path), 0u32..plan.variants.len() as u32);
+
+    let packs = tags.clone().zip(&plan.variants).filter(|(_, variant)| !variant.saved.is_empty());
+    let packs = packs.map(|(tag, VariantPlan { path, saved, .. })| {
+        let fields = saved.iter().map(|Saved { source, ty, codec, .. }| {
+            let member = &source.member;
+            quote! {
+                let __field = if let #path { #member: __field, .. } = __value { __cp::Some(__field) } else { __cp::None };
+                let __to = __cp::put_either::<#ty, #codec>(__field, __to);
+            }
+        });
+        quote!(__cp::payload(__tag == #tag, |__to| { #(#fields)* }))
+    });
+    let build = |variant| {
+        let value = construct(variant, &quote!(&mut __cp::Reader::new(&[])));
+        quote!(|__fields| __cp::Some(#value))
+    };
+    let smallest = plan.variants.iter().min_by_key(|variant| variant.saved.len()).map(build);
+    let restores = tags.clone().zip(&plan.variants).map(|(tag, variant)| {
+        let (any, build) = (variant.saved.iter().all(|field| field.scalar), build(variant));
+        // The first is always written, and any other that is there writes over it.
+        let present = if tag == 0 && any { quote!(true) } else { quote!(__tag == #tag) };
+        quote!(__bin.assign::<#any>(#present, __value, &__record[1..#codec::SIZE], #build);)
+    });
+    let tags = tags.clone();
+    let pack = quote! {
+        if #suits {
+            let __tag = match __value { #(#paths { .. } => #tags,)* };
+            return __cp::put_payload(__tag, #(#packs)|*, __record);
+        }
+    };
+    let restore = quote! {
+        if #suits {
+            let __tag = __cp::take_tag::<1>(&mut __cp::Reader::new(__record));
+            return __cp::Bin::with(#smallest, |mut __bin| { #(#restores)* });
+        }
+    };
+    Some((pack, restore))
 }
 
 /// The methods that reach what is restored in place. An enum has nothing of the kind.

@@ -6,7 +6,7 @@ use alloc::collections::{BinaryHeap, VecDeque};
 use alloc::vec::Vec;
 use core::mem;
 
-use super::{Codec, Rebuilds, pack_len, read_len, whole};
+use super::{Codec, Rebuilds, pack_len, put, read_len, whole};
 use crate::arena::{Reader, Writer};
 use crate::schema::{Form, Shape};
 
@@ -184,6 +184,11 @@ impl<S: Sequence, C: Codec<S::Item>> Codec<S> for List<C> {
             if !back.is_empty() {
                 C::pack_slice(back, out.append(back.len() * C::SIZE));
             }
+        } else if C::FIXED {
+            self.0.0.resize_with(front.len() + back.len(), C::default);
+            let (front_codecs, back_codecs) = self.0.0.split_at_mut(front.len());
+            save_fixed(front_codecs, front, out);
+            save_fixed(back_codecs, back, out);
         } else {
             self.0.truncate(front.len() + back.len());
             let elements = front.iter().chain(back).enumerate();
@@ -213,6 +218,17 @@ impl<S: Sequence, C: Codec<S::Item>> Codec<S> for List<C> {
     }
 }
 
+/// Saves values that have no tail, in a loop that never has to grow the arena.
+#[inline]
+fn save_fixed<T, C: Codec<T>>(codecs: &mut [C], values: &[T], out: &mut Writer) {
+    let (mut records, mut aside) = (out.append(values.len() * C::SIZE), Writer::default());
+    for (codec, value) in codecs.iter_mut().zip(values) {
+        records = put::<T, C>(value, records);
+        codec.save(value, &mut aside);
+    }
+    out.add_kept(aside.kept());
+}
+
 struct Saved<'a, 'b, C> {
     codecs: &'a Elements<C>,
     index: usize,
@@ -224,6 +240,13 @@ impl<T, C: Codec<T>> Source<T> for Saved<'_, '_, C> {
     fn restore(&mut self, values: &mut [T]) {
         if C::PLAIN {
             return C::restore_slice(values, self.tail.take(values.len() * C::SIZE));
+        }
+        if let Some(codecs) = self.codecs.0.get(self.index..self.index + values.len()) {
+            self.index += values.len();
+            let mut tail = self.tail.clone();
+            codecs.iter().zip(values).for_each(|(codec, value)| tail.restore(codec, value));
+            self.tail = tail;
+            return;
         }
         for value in values {
             self.codecs.with(self.index, |codec| self.tail.restore(codec, value));

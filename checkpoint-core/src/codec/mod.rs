@@ -4,6 +4,7 @@
 mod macros;
 
 mod boxed;
+pub mod branchless;
 mod choice;
 mod dynamic;
 mod foreign;
@@ -44,6 +45,10 @@ pub trait Codec<T>: Default {
     const FIXED: bool;
     /// Whether the record is all there is: no tail, nothing kept and no collection.
     const PLAIN: bool;
+    /// Whether the type is plain and whole, runs none of the game's code when it is built or
+    /// dropped, and has a value whose record is all ones.
+    #[doc(hidden)]
+    const INERT: bool = false;
 
     /// Overwrites every byte of `record`.
     fn pack(value: &T, record: &mut [u8]);

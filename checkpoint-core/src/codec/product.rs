@@ -29,6 +29,7 @@ macro_rules! product {
             const SIZE: usize = 0 $(+ $c::SIZE)*;
             const FIXED: bool = true $(&& $c::FIXED)*;
             const PLAIN: bool = true $(&& $c::PLAIN)*;
+            const INERT: bool = true $(&& $c::INERT)*;
 
             #[inline]
             fn pack(value: &$ty, record: &mut [u8]) {
@@ -181,6 +182,7 @@ impl<T, C: Codec<T>, const N: usize> Codec<[T; N]> for Array<C, N> {
     const SIZE: usize = N * C::SIZE;
     const FIXED: bool = C::FIXED;
     const PLAIN: bool = C::PLAIN;
+    const INERT: bool = C::INERT;
 
     #[inline(always)]
     fn pack(values: &[T; N], record: &mut [u8]) {

@@ -21,6 +21,7 @@ impl<T: Pod> Codec<T> for AsPod {
     const SIZE: usize = size_of::<T>();
     const FIXED: bool = true;
     const PLAIN: bool = true;
+    const INERT: bool = true;
 
     #[inline(always)]
     fn pack(value: &T, record: &mut [u8]) {
@@ -63,6 +64,7 @@ macro_rules! numbers {
             const SIZE: usize = size_of::<$ty>();
             const FIXED: bool = true;
             const PLAIN: bool = true;
+            const INERT: bool = true;
 
             #[inline(always)]
             fn pack(value: &$ty, record: &mut [u8]) {
@@ -108,6 +110,7 @@ macro_rules! converted {
             const SIZE: usize = <Self as Codec<$raw>>::SIZE;
             const FIXED: bool = true;
             const PLAIN: bool = true;
+            const INERT: bool = size_of::<$ty>() == size_of::<$raw>() && !matches!($form, Form::Char);
 
             #[inline(always)]
             fn pack(value: &$ty, record: &mut [u8]) {
@@ -149,6 +152,7 @@ impl Codec<Duration> for Scalar {
     const SIZE: usize = 12;
     const FIXED: bool = true;
     const PLAIN: bool = true;
+    const INERT: bool = true;
 
     #[inline]
     fn pack(value: &Duration, record: &mut [u8]) {
@@ -193,6 +197,7 @@ macro_rules! empty {
             const SIZE: usize = 0;
             const FIXED: bool = true;
             const PLAIN: bool = true;
+            const INERT: bool = true;
 
             #[inline(always)]
             fn pack(_: &$ty, _: &mut [u8]) {}

@@ -167,6 +167,25 @@ impl Bits {
     }
 }
 
+/// Calls `visit` with the index and value of each of `rows`.
+///
+/// An ascending run with no gaps has a loop of its own, in which the rows need not be read.
+#[inline(always)]
+pub fn each<const ASCENDING: bool>(rows: &[u32], mut visit: impl FnMut(usize, usize)) {
+    match *rows {
+        [first, .., last] if ASCENDING && (last - first) as usize + 1 == rows.len() => {
+            for index in 0..rows.len() {
+                visit(index, first as usize + index);
+            }
+        }
+        _ => {
+            for (index, &row) in rows.iter().enumerate() {
+                visit(index, row as usize);
+            }
+        }
+    }
+}
+
 /// Writes the rows of `word`'s bits to the front of `out`, and returns how many there are.
 #[inline(always)]
 fn list(mut word: u64, base: u32, out: &mut [u32; 64]) -> usize {

@@ -4,6 +4,7 @@ use alloc::vec::Vec;
 use core::marker::PhantomData;
 use core::mem;
 
+use super::bits::each;
 use crate::RestoreError;
 use crate::arena::{Reader, Writer};
 use crate::codec::Codec;
@@ -108,27 +109,43 @@ impl<T, C: Codec<T>> Image<T, C> {
         T: 'v,
     {
         let (records, extras) = (&mut self.records[..], &mut self.extras[..]);
-        for (index, &row) in rows.iter().enumerate() {
-            let (row, at) = (row as usize, if IN_PLACE { row as usize } else { index });
-            let (value, record) = ((live.get)(row), &mut records[at * C::SIZE..][..C::SIZE]);
-            match value {
-                Some(value) => C::pack(value, record),
-                None => record.fill(0),
-            }
-            if !C::PLAIN {
-                let extra = &mut extras[at];
-                extra.tail.clear();
-                let Some(value) = value else {
-                    (extra.kept, extra.version) = (C::default(), 0);
-                    continue;
-                };
-                live.scratch.clear();
-                extra.kept.save(value, live.scratch);
-                extra.version = live.versions.get(row).copied().unwrap_or(0);
-                if !C::FIXED {
-                    extra.tail.extend_from_slice(live.scratch.bytes());
+        each::<IN_PLACE>(
+            rows,
+            #[inline(always)]
+            |index, row| {
+                let at = if IN_PLACE { row } else { index };
+                let (value, record) = ((live.get)(row), &mut records[at * C::SIZE..][..C::SIZE]);
+                match value {
+                    Some(value) => C::pack(value, record),
+                    None => record.fill(0),
                 }
-            }
+                if !C::PLAIN {
+                    let extra = &mut extras[at];
+                    extra.tail.clear();
+                    let Some(value) = value else {
+                        (extra.kept, extra.version) = (C::default(), 0);
+                        return;
+                    };
+                    live.scratch.clear();
+                    extra.kept.save(value, live.scratch);
+                    extra.version = live.versions.get(row).copied().unwrap_or(0);
+                    if !C::FIXED {
+                        extra.tail.extend_from_slice(live.scratch.bytes());
+                    }
+                }
+            },
+        );
+    }
+
+    /// Starts loading `rows` from memory all at once, if the image is too large to be in cache.
+    /// Work on one row takes too many instructions for the processor to look far ahead by itself.
+    #[inline]
+    pub fn prefetch(&self, rows: &[u32]) {
+        if self.records.len() > 1 << 20 {
+            let ends = |&row: &u32| {
+                self.record(row as usize)[0] ^ self.record(row as usize)[C::SIZE.saturating_sub(1)]
+            };
+            core::hint::black_box(rows.iter().map(ends).fold(0, u8::wrapping_add));
         }
     }
 

@@ -1,11 +1,13 @@
 //! One frame's changes to an image, in a form that can be played in either direction.
 //!
 //! A *lane* is the four bytes from some offset, read as an integer. What is stored is how much it
-//! grew. A lane that grows two frames running joins the *moving* set, for which only the change in
-//! that growth is stored: steady motion then costs a bit or two per number, floats included. A
-//! lane joins at rest, and leaves once it has been at rest for a frame, so neither needs a value.
+//! grew. A lane that grows two frames running joins the *moving* set, where the growth is predicted
+//! from its last value and its last change, and only the error is stored. Straight and curved
+//! motion then cost a few bits per number, floats included. A lane joins at rest and leaves once
+//! it is at rest again, so neither needs a value.
 
 use alloc::vec::Vec;
+use core::mem::replace;
 
 use super::bitio::{BitReader, BitWriter};
 
@@ -13,6 +15,22 @@ use super::bitio::{BitReader, BitWriter};
 pub struct Lane {
     offset: u32,
     growth: u32,
+    /// How much the growth changed.
+    acceleration: u32,
+}
+
+impl Lane {
+    #[inline(always)]
+    fn at_rest(offset: u32) -> Self {
+        Self { offset, growth: 0, acceleration: 0 }
+    }
+
+    /// Moves on to a frame in which it grows by `growth`, and returns the error of the prediction.
+    #[inline(always)]
+    fn follow(&mut self, growth: u32) -> u32 {
+        let acceleration = growth.wrapping_sub(replace(&mut self.growth, growth));
+        acceleration.wrapping_sub(replace(&mut self.acceleration, acceleration))
+    }
 }
 
 /// A frame, unpacked. Offsets ascend.
@@ -20,8 +38,8 @@ pub struct Lane {
 struct Frame {
     leaving: Vec<u32>,
     joining: Vec<u32>,
-    /// For each moving lane, after those two, the change in its growth.
-    accelerations: Vec<u32>,
+    /// For each moving lane, after those two, the error of its prediction.
+    errors: Vec<u32>,
     /// The lanes that grew without being in the moving set.
     offsets: Vec<u32>,
     growths: Vec<u32>,
@@ -61,7 +79,11 @@ impl Lanes {
             let start = known.map_or(first, |offset| offset - base);
             let offset = u32::try_from(base + start).expect("a recorded column is under 4 GiB");
             let value = load(new, start);
-            self.changed.push(Lane { offset, growth: value.wrapping_sub(load(old, start)) });
+            self.changed.push(Lane {
+                offset,
+                growth: value.wrapping_sub(load(old, start)),
+                acceleration: 0,
+            });
             store(old, start, value);
             at = start + 4;
         }
@@ -73,23 +95,23 @@ impl Lanes {
         frame.lists().into_iter().for_each(|(list, _)| list.clear());
         merged.clear();
         let (mut members, mut recent) = (moving.iter().peekable(), previous.iter().peekable());
-        let end = Lane { offset: u32::MAX, growth: 0 };
+        let end = Lane::at_rest(u32::MAX);
         for &lane in changed.iter().chain([&end]) {
-            while let Some(stopped) = members.next_if(|member| member.offset < lane.offset) {
-                if stopped.growth == 0 {
+            while let Some(&(mut stopped)) = members.next_if(|member| member.offset < lane.offset) {
+                if stopped.growth | stopped.acceleration == 0 {
                     frame.leaving.push(stopped.offset);
                 } else {
-                    frame.accelerations.push(stopped.growth.wrapping_neg());
-                    merged.push(Lane { growth: 0, ..*stopped });
+                    frame.errors.push(stopped.follow(0));
+                    merged.push(stopped);
                 }
             }
             while recent.next_if(|recent| recent.offset < lane.offset).is_some() {}
-            let before = match members.next_if(|member| member.offset == lane.offset) {
-                Some(member) => member.growth,
+            let mut member = match members.next_if(|member| member.offset == lane.offset) {
+                Some(member) => *member,
                 None if lane.offset == end.offset => break,
                 None if recent.peek().is_some_and(|recent| recent.offset == lane.offset) => {
                     frame.joining.push(lane.offset);
-                    0
+                    Lane::at_rest(lane.offset)
                 }
                 None => {
                     frame.offsets.push(lane.offset);
@@ -97,14 +119,14 @@ impl Lanes {
                     continue;
                 }
             };
-            frame.accelerations.push(lane.growth.wrapping_sub(before));
-            merged.push(lane);
+            frame.errors.push(member.follow(lane.growth));
+            merged.push(member);
         }
         core::mem::swap(moving, merged);
         core::mem::swap(previous, changed);
         changed.clear();
         self.passed = 0;
-        let lanes = frame.accelerations.len() + frame.offsets.len() + frame.leaving.len();
+        let lanes = frame.errors.len() + frame.offsets.len() + frame.leaving.len();
         if lanes > 0 {
             frame.encode(out);
         }
@@ -130,13 +152,15 @@ impl Lanes {
         if FORWARD {
             regroup(moving, &frame.leaving, &frame.joining, merged);
         }
-        for (lane, &acceleration) in moving.iter_mut().zip(&frame.accelerations) {
+        for (lane, &error) in moving.iter_mut().zip(&frame.errors) {
             if FORWARD {
-                lane.growth = lane.growth.wrapping_add(acceleration);
+                lane.acceleration = lane.acceleration.wrapping_add(error);
+                lane.growth = lane.growth.wrapping_add(lane.acceleration);
             }
             grow(lane.offset, lane.growth);
             if !FORWARD {
-                lane.growth = lane.growth.wrapping_sub(acceleration);
+                lane.growth = lane.growth.wrapping_sub(lane.acceleration);
+                lane.acceleration = lane.acceleration.wrapping_sub(error);
             }
         }
         frame
@@ -162,10 +186,10 @@ impl Lanes {
     }
 
     pub fn bytes(&self) -> usize {
-        let Frame { leaving, joining, accelerations, offsets, growths } = &self.frame;
+        let Frame { leaving, joining, errors, offsets, growths } = &self.frame;
         let lanes = [&self.moving, &self.changed, &self.previous, &self.merged].map(Vec::capacity);
-        let numbers = [leaving, joining, accelerations, offsets, growths].map(Vec::capacity);
-        8 * lanes.iter().sum::<usize>() + 4 * numbers.iter().sum::<usize>()
+        let numbers = [leaving, joining, errors, offsets, growths].map(Vec::capacity);
+        size_of::<Lane>() * lanes.iter().sum::<usize>() + 4 * numbers.iter().sum::<usize>()
     }
 }
 
@@ -173,14 +197,8 @@ impl Frame {
     /// Each list, and whether it holds offsets.
     #[inline]
     fn lists(&mut self) -> [(&mut Vec<u32>, bool); 5] {
-        let Self { leaving, joining, accelerations, offsets, growths } = self;
-        [
-            (leaving, true),
-            (joining, true),
-            (accelerations, false),
-            (offsets, true),
-            (growths, false),
-        ]
+        let Self { leaving, joining, errors, offsets, growths } = self;
+        [(leaving, true), (joining, true), (errors, false), (offsets, true), (growths, false)]
     }
 
     /// Makes the numbers small (offsets as gaps, the rest zigzagged), and writes them.
@@ -190,7 +208,7 @@ impl Frame {
             let mut last = 0;
             for value in list.iter_mut() {
                 *value = match ascending {
-                    true => *value - core::mem::replace(&mut last, *value),
+                    true => *value - replace(&mut last, *value),
                     false => *value << 1 ^ (value.cast_signed() >> 31).cast_unsigned(),
                 };
             }
@@ -223,7 +241,7 @@ fn regroup(moving: &mut Vec<Lane>, leaving: &[u32], joining: &[u32], merged: &mu
         return;
     }
     let mut leaving = leaving.iter().peekable();
-    let mut joining = joining.iter().map(|&offset| Lane { offset, growth: 0 }).peekable();
+    let mut joining = joining.iter().map(|&offset| Lane::at_rest(offset)).peekable();
     merged.clear();
     for &lane in moving.iter().filter(|lane| leaving.next_if_eq(&&lane.offset).is_none()) {
         merged.extend(core::iter::from_fn(|| joining.next_if(|new| new.offset < lane.offset)));

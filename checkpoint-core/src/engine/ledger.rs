@@ -240,6 +240,7 @@ impl<T, C: Codec<T>> Ledger<T, C> {
     ) where
         T: 'v,
     {
+        self.trees[tree].image.prefetch(rows);
         for rows in rows.chunks((2048 / C::SIZE.max(1)).max(1)) {
             self.staging.grow(rows.len());
             self.staging.write::<false>(rows, live);
@@ -335,6 +336,9 @@ impl<T, C: Codec<T>> Ledger<T, C> {
         let tree = &mut self.trees[self.nodes[node].tree];
         tree.weight -= delta.dedup(&mut self.seen);
         for (index, &row) in delta.rows.iter().enumerate() {
+            if index.is_multiple_of(64) {
+                tree.image.prefetch(&delta.rows[index..delta.rows.len().min(index + 64)]);
+            }
             tree.image.swap(row as usize, &mut delta.values, index);
             changed(row as usize);
         }

@@ -7,7 +7,7 @@ use super::lanes::{Lane, Lanes};
 
 /// A block is closed once it has this many bytes. Memory is given back a block at a time.
 const BLOCK: usize = 2048;
-/// Key frames are at least this many lanes apart, and at least four for each byte of the image:
+/// Key frames are at least this many lanes apart, and at least three for each byte of the image:
 /// they then add little to the log, and a seek still plays no more than that.
 const KEY_SPACING: usize = 1 << 16;
 
@@ -96,7 +96,7 @@ impl Log {
         }
         self.packed.shrink_to(8 * self.packed.len() + BLOCK);
         self.lanes_since_key += lanes;
-        if self.lanes_since_key >= KEY_SPACING.max(4 * image.len()) {
+        if self.lanes_since_key >= KEY_SPACING.max(3 * image.len()) {
             let key =
                 Key { frame: self.frame, image: image.to_vec(), moving: self.lanes.moving.clone() };
             self.bytes += key.bytes();

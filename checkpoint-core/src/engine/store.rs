@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use super::bits::Bits;
+use super::bits::{Bits, each};
 use super::image::{Image, Live, Saved};
 use super::ledger::Ledger;
 use super::tape::Tape;
@@ -142,9 +142,11 @@ impl<T, C: Codec<T>> Store<T, C> {
     pub fn restore(&mut self, mark: Mark, mut restore: impl FnMut(usize, Saved<'_, T, C>)) {
         let Some(image) = self.image(mark) else { return };
         self.dirty.batches(|rows| {
-            for &row in rows {
-                restore(row as usize, image.saved(row as usize));
-            }
+            each::<true>(
+                rows,
+                #[inline(always)]
+                |_, row| restore(row, image.saved(row)),
+            );
         });
         self.settle(mark);
     }

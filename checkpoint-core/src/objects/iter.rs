@@ -24,14 +24,14 @@ use crate::{Checkpoint, Id};
 /// ```
 pub struct Mut<'a, T> {
     object: &'a mut T,
-    word: &'a Cell<u64>,
-    bit: u64,
+    dirty: &'a [Cell<u64>],
+    row: usize,
 }
 
 impl<'a, T> Mut<'a, T> {
     #[inline(always)]
-    pub(crate) fn new(object: &'a mut T, word: &'a Cell<u64>, bit: u64) -> Self {
-        Self { object, word, bit }
+    pub(crate) fn new(object: &'a mut T, dirty: &'a [Cell<u64>], row: usize) -> Self {
+        Self { object, dirty, row }
     }
 
     /// Gives the plain reference, and notes the object as changed.
@@ -44,7 +44,7 @@ impl<'a, T> Mut<'a, T> {
     /// ```
     #[inline(always)]
     pub fn into_inner(guard: Self) -> &'a mut T {
-        guard.word.update(|word| word | guard.bit);
+        guard.dirty[guard.row / 64].update(|word| word | 1 << (guard.row % 64));
         guard.object
     }
 }
@@ -61,7 +61,7 @@ impl<T> Deref for Mut<'_, T> {
 impl<T> DerefMut for Mut<'_, T> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut T {
-        Mut::into_inner(Mut::new(self.object, self.word, self.bit))
+        Mut::into_inner(Mut::new(self.object, self.dirty, self.row))
     }
 }
 
@@ -122,7 +122,7 @@ impl<'a, T> IterMut<'a, T> {
         dirty: &'a [Cell<u64>],
     ) -> Option<(Id<T>, Mut<'a, T>)> {
         let entry = entry.as_mut()?;
-        Some((entry.id.typed(), Mut::new(&mut entry.object, &dirty[row / 64], 1 << (row % 64))))
+        Some((entry.id.typed(), Mut::new(&mut entry.object, dirty, row)))
     }
 
     #[inline(always)]

@@ -66,7 +66,11 @@ impl<S: Threads> RegistryOf<S> {
         let mut row = 0;
         while let Some(found) = run.advance(row) {
             let Loop { registry, lent: Some((_, _, entry)), written, .. } = &mut run else { break };
-            body(entry.id.typed(), Mut::new(&mut entry.object, written, 1), registry);
+            body(
+                entry.id.typed(),
+                Mut::new(&mut entry.object, core::slice::from_ref(written), 0),
+                registry,
+            );
             row = found + 1;
         }
     }
