@@ -15,7 +15,7 @@ pub use crate::arena::{Reader, Writer};
 pub use crate::codec::branchless::{Bin, payload, put_either, put_payload, suits};
 pub use crate::codec::refusals::HasNoUntaggedField;
 use crate::codec::refusals::RewoundByClone;
-use crate::codec::{Accepts, AsCopy, AsPod, Container, Contains, SharedCell};
+use crate::codec::{Accepts, AsCopy, AsPod, Container, Contains, Growable, SharedCell};
 pub use crate::codec::{AsClone, Codec, Flat, HasBytes, Known, Rebuilds, Scalar, Via, With};
 pub use crate::codec::{forget, put, whole};
 use crate::collection::Collection;
@@ -39,6 +39,9 @@ const NOT_WITH: u8 = 10;
 /// The first stages of the probes for `clone` and `with` fields.
 pub const CLONE_PROBE: u8 = 10;
 pub const WITH_PROBE: u8 = 20;
+/// The first stage of a probe that only has to get the `Rebuilds` and `Flat` markers right. It
+/// never asks a derived type whether it is `Checkpoint`, which may depend on those very markers.
+pub const MARKER_PROBE: u8 = 30;
 
 pub type Visit<'a> = dyn FnMut(&dyn Collection) + 'a;
 pub type VisitMut<'a> = dyn FnMut(&mut dyn Collection) + 'a;
@@ -60,9 +63,16 @@ pub fn default<T: HasDefault>() -> T {
 /// A type, how it is saved, and for a container its items' nodes.
 pub struct Node<T: ?Sized, const KIND: u8, Items = ()>(PhantomData<Items>, PhantomData<T>);
 
+/// Gives a node's codec.
 pub trait Pick {
     type Codec;
 }
+
+/// Has the markers of a node's codec. Unlike that, it can be named when there is no such codec.
+pub struct MarkersOf<N>(PhantomData<N>);
+
+impl<T, N: Pick<Codec: Rebuilds<T>>> Rebuilds<T> for MarkersOf<N> {}
+impl<N: Pick<Codec: Flat>> Flat for MarkersOf<N> {}
 
 /// Marks a node that is sound to use.
 pub trait Valid {}
@@ -111,7 +121,8 @@ macro_rules! items {
 
 items!(N0 N1 N2 N3 N4 N5 N6 N7 N8 N9 N10 N11 N12 N13 N14 N15 N16 N17 N18 N19 N20 N21 N22 N23 N24 N25 N26 N27 N28 N29 N30 N31);
 
-/// The codec of a field that has been reported as a compile error. It is never run.
+/// A codec that has every marker and is never run. It stands for a field that has been reported as
+/// a compile error, or for one whose markers are beyond doubt.
 #[derive(Default)]
 pub struct Missing;
 
@@ -146,8 +157,7 @@ pub const fn kind<const KIND: u8>(_: fn() -> Kind<KIND>) -> u8 {
 /// Asks which kind a type is, by calling `kind` on a `Probe<T, Items, First>`.
 ///
 /// Each stage dereferences to the next, and method look-up stops at the first whose bounds hold.
-/// `Known` comes before `Checkpoint` for two reasons. A container of a partial `Copy` type must
-/// not fall through to `Copy`, and asking a recursive type for more would be a cycle.
+/// `Known` keeps a container of a partial `Copy` type from falling through to `Copy`.
 pub struct Probe<T: ?Sized, Items, const STAGE: u8 = 0>(PhantomData<Items>, PhantomData<T>);
 
 impl<T: ?Sized, Items, const STAGE: u8> Probe<T, Items, STAGE> {
@@ -174,11 +184,17 @@ macro_rules! stages {
 
 stages! {
     0 -> 1: [T: Container<Items>] => CONTAINER;
-    1 -> 2: [T: Known] => OWN;
-    2 -> 3: [T: Checkpoint] => OWN;
+    1 -> 2: [T: Checkpoint] => OWN;
+    2 -> 3: [T: Known] => MISSING;
     3 -> 4: [T: Pod] => POD;
     4 -> 5: [T: Copy + Send + Sync] => COPY;
     5: [] => MISSING;
+
+    30 -> 31: [T: Growable] => MISSING;
+    31 -> 32: [T: Container<Items>] => CONTAINER;
+    32 -> 33: [T: Known] => OWN;
+    33 -> 34: [T: Checkpoint] => OWN;
+    34: [] => MISSING;
 
     10 -> 11: [T: SharedCell] => CLONED_POINTER;
     11 -> 12: [T: Clone] => CLONE;

@@ -114,7 +114,8 @@ fn markers(plan: &Plan) -> TokenStream {
     let (parameters, _, _) = plan.input.syntax.generics.split_for_impl();
     // An enum's fields were asserted to be whole, and asking again would be a cycle.
     let in_place = plan.complex().filter(|_| !plan.input.is_enum);
-    let (codecs, types): (Vec<_>, Vec<_>) = in_place.map(|field| (&field.codec, &field.ty)).unzip();
+    let (codecs, types): (Vec<_>, Vec<_>) =
+        in_place.map(|field| (&field.markers, &field.ty)).unzip();
     let whole = match plan.has_untagged() {
         true => quote!(for<'__a> #this: __cp::HasNoUntaggedField),
         false => quote!(#(for<'__a> #codecs: __cp::Rebuilds<#types>,)*),

@@ -109,12 +109,13 @@ impl<'a> Nodes<'a> {
                 }
                 (at(self.probe(ty, &with, &with, &quote!({ __cp::WITH_PROBE })), adapter), false)
             }
-            _ => (self.node(ty), generic),
+            _ => (self.node(ty, false), generic),
         }
     }
 
-    fn node(&mut self, ty: &Type) -> TokenStream {
-        let (spelled, items) = (self.spell(ty), items(ty));
+    /// With `markers`, a node whose codec only has the right markers, and is never part of a cycle.
+    pub fn node(&mut self, ty: &Type, markers: bool) -> TokenStream {
+        let (spelled, mut items) = (self.spell(ty), items(ty));
         let named = last_segment(ty).is_some();
         if is_scalar(ty) && items.is_empty() {
             return given(&spelled, &quote!(__cp::Scalar), ty);
@@ -128,12 +129,19 @@ impl<'a> Nodes<'a> {
                 return at(quote!(__cp::Node<#spelled, { __cp::OWN }>), ty);
             }
         }
+        if markers
+            && !self.is_generic(ty)
+            && matches!(last_segment(ty).as_deref(), Some("Vec" | "Option"))
+        {
+            items.clear();
+        }
         let types: Vec<_> = items.iter().map(|item| self.spell(item)).collect();
-        let nodes: Vec<_> = items.iter().map(|item| self.node(item)).collect();
+        let nodes: Vec<_> = items.iter().map(|item| self.node(item, markers)).collect();
         if !items.is_empty() && (!named || self.is_generic(ty)) {
             return at(quote!(__cp::Node<#spelled, { __cp::CONTAINER }, (#(#nodes,)*)>), ty);
         }
-        self.probe(ty, &quote!((#(#types,)*)), &quote!((#(#nodes,)*)), &quote!(0))
+        let stage = if markers { quote!({ __cp::MARKER_PROBE }) } else { quote!(0) };
+        self.probe(ty, &quote!((#(#types,)*)), &quote!((#(#nodes,)*)), &stage)
     }
 
     fn probe(

@@ -35,6 +35,8 @@ pub struct Saved<'a> {
     pub name: Ident,
     pub ty: TokenStream,
     pub codec: TokenStream,
+    /// A codec with the same markers, which can be named without a cycle.
+    pub markers: TokenStream,
     /// Whether it is known to be plain, whole and free of collections.
     pub scalar: bool,
     /// The function that gives its default.
@@ -121,7 +123,14 @@ impl<'a> Plan<'a> {
             self.function(&name, source, default.value.as_deref());
             name.clone()
         });
-        Saved { source, name, ty, codec, scalar, default }
+        let markers = match source.mode() {
+            Mode::Bare if !(scalar || self.input.is_enum) => {
+                let node = self.nodes.node(source.ty, true);
+                quote!(__cp::MarkersOf<#node>)
+            }
+            _ => codec.clone(),
+        };
+        Saved { source, name, ty, codec, markers, scalar, default }
     }
 
     /// Adds a function that gives `expr`, or else the field type's `Default`.

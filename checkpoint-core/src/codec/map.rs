@@ -64,6 +64,8 @@ macro_rules! map_and_set {
             }
         }
 
+        impl<K, V, $($hasher)?> super::Growable for $map<K, V, $($hasher)?> {}
+
         container! {
             [$($hasher)?] $map<K, V, $($hasher)?> { K: A + Rebuilds<K>, V: B + Rebuilds<V> }
             where [$($bounds)*] => Map<A, B>;

@@ -179,6 +179,15 @@ pub type Depth = Deeper<Deeper<Deeper<Deeper<()>>>>;
 /// Marks, whatever its type arguments, a type that must never be saved as a foreign `Copy` type.
 pub trait Known {}
 
+/// Marks a container that is whole and saves no collection, or else is not `Checkpoint` at all.
+/// Knowing that, without a look inside, lets a type be recursive through a type alias.
+pub trait Growable {}
+
+impl<T> Growable for Option<T> {}
+impl<T> Growable for alloc::vec::Vec<T> {}
+impl<T> Growable for alloc::boxed::Box<[T]> {}
+impl<T> Growable for alloc::collections::VecDeque<T> {}
+
 /// A type that holds `Items`, for which the derive may choose codecs one by one.
 pub trait Container<Items> {}
 
