@@ -75,7 +75,8 @@ impl<K> Claims<K> {
         let held = self.kept.back().is_some_and(|last| last.end > since);
         if held {
             let (serials, before) = (since..self.now, self.total());
-            let bytes = bytes + size_of::<Claim<K>>();
+            // Tombstones and spare room about triple the list.
+            let bytes = bytes + 3 * size_of::<Claim<K>>();
             self.claims.push(Claim { serials, before, bytes, key: Some(key) });
         }
         held
@@ -122,7 +123,7 @@ impl<K> Claims<K> {
                 before += claim.key.as_ref().map_or(0, |_| claim.bytes);
                 claim.key.is_some()
             });
-            self.claims.shrink_to(4 * (self.claims.len() + self.tombstones) + 256);
+            self.claims.shrink_to(2 * (self.claims.len() + self.tombstones) + 256);
             self.tombstones = 0;
         }
     }
