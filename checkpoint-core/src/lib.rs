@@ -29,6 +29,8 @@ mod pool;
 mod registry;
 #[cfg(feature = "inspect")]
 mod reseed;
+#[cfg(feature = "ggrs")]
+pub mod rollback;
 mod schema;
 mod snapshot;
 #[cfg(feature = "inspect")]
@@ -44,8 +46,15 @@ pub use self::error::RestoreError;
 pub use self::history::History;
 pub use self::id::{AnyId, Id, Watch};
 pub use self::objects::events::{Event, Events};
-pub use self::objects::iter::{Iter, IterMut, Mut};
+pub use self::objects::iter::Mut;
 pub use self::pool::Pool;
 pub use self::registry::{Admits, AnyThread, OneThread, RegistryOf, Threads};
 pub use self::registry::{DeadParent, Place, Registry, SyncRegistry, Transform, TreeError};
 pub use self::snapshot::Snapshot;
+
+pub mod iter {
+    //! The iterators of pools and registries.
+
+    pub use crate::objects::iter::{Ids, Iter, IterMut, Values, ValuesMut};
+    pub use crate::registry::Walk;
+}

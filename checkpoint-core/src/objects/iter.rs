@@ -177,3 +177,58 @@ impl<T> Clone for Iter<'_, T> {
         Self { entries: self.entries.clone(), left: self.left }
     }
 }
+
+macro_rules! halves {
+    ($($(#[$meta:meta])* $name:ident($inner:ident) -> $item:ty, $half:tt;)*) => {$(
+        $(#[$meta])*
+        #[derive(Debug)]
+        pub struct $name<'a, T>(pub(crate) $inner<'a, T>);
+
+        impl<'a, T> Iterator for $name<'a, T> {
+            type Item = $item;
+
+            #[inline(always)]
+            fn next(&mut self) -> Option<$item> {
+                self.0.next().map(|pair| pair.$half)
+            }
+
+            #[inline]
+            fn size_hint(&self) -> (usize, Option<usize>) {
+                self.0.size_hint()
+            }
+        }
+
+        impl<'a, T> DoubleEndedIterator for $name<'a, T> {
+            #[inline]
+            fn next_back(&mut self) -> Option<$item> {
+                self.0.next_back().map(|pair| pair.$half)
+            }
+        }
+
+        impl<T> ExactSizeIterator for $name<'_, T> {}
+        impl<T> FusedIterator for $name<'_, T> {}
+    )*};
+}
+
+// An `impl Iterator` would hold its borrow to the end of the statement, and so refuse
+// `pool.destroy(pool.ids().next()?)`.
+halves! {
+    /// A pool's ids, from [`Pool::ids`](crate::Pool::ids).
+    Ids(Iter) -> Id<T>, 0;
+    /// A pool's objects, from [`Pool::values`](crate::Pool::values).
+    Values(Iter) -> &'a T, 1;
+    /// A pool's objects for writing, from [`Pool::values_mut`](crate::Pool::values_mut).
+    ValuesMut(IterMut) -> Mut<'a, T>, 1;
+}
+
+impl<T> Clone for Ids<'_, T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<T> Clone for Values<'_, T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}

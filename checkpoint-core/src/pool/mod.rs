@@ -8,9 +8,9 @@ mod traits;
 use crate::objects::column::Column;
 use crate::objects::events::Subscribers;
 use crate::objects::graves::Graves;
-use crate::objects::iter::{Iter, IterMut};
+use crate::objects::iter::{Ids, Iter, IterMut, Values, ValuesMut};
 use crate::objects::roster::Roster;
-use crate::{Checkpoint, Event, Events, Id, Mut, Watch};
+use crate::{Checkpoint, Event, Events, Id, Watch};
 
 /// Objects of one type that a checkpoint can bring back: a drop-in for a game's `Vec<Entity>`.
 ///
@@ -230,22 +230,20 @@ impl<T: Checkpoint> Pool<T> {
 
     /// The ids. See [`iter`](Self::iter).
     #[inline]
-    pub fn ids(&self) -> impl DoubleEndedIterator<Item = Id<T>> + ExactSizeIterator + Clone {
-        self.iter().map(|(id, _)| id)
+    pub fn ids(&self) -> Ids<'_, T> {
+        Ids(self.iter())
     }
 
     /// The objects. See [`iter`](Self::iter).
     #[inline]
-    pub fn values(&self) -> impl DoubleEndedIterator<Item = &T> + ExactSizeIterator + Clone {
-        self.iter().map(|(_, object)| object)
+    pub fn values(&self) -> Values<'_, T> {
+        Values(self.iter())
     }
 
-    /// The objects, for writing. See [`Mut`].
+    /// The objects, for writing. See [`Mut`](crate::Mut).
     #[inline]
-    pub fn values_mut(
-        &mut self,
-    ) -> impl DoubleEndedIterator<Item = Mut<'_, T>> + ExactSizeIterator {
-        self.iter_mut().map(|(_, object)| object)
+    pub fn values_mut(&mut self) -> ValuesMut<'_, T> {
+        ValuesMut(self.iter_mut())
     }
 
     /// A [`Watch`] on the object, if it is alive.

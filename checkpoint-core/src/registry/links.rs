@@ -8,8 +8,6 @@
 //!                   '-------previous-------^
 //! ```
 
-use core::iter::successors;
-
 use crate::Checkpoint;
 use crate::objects::table::Table;
 
@@ -94,23 +92,21 @@ impl Links {
     }
 
     #[inline]
-    pub fn children(&self, parent: Option<u32>) -> impl Iterator<Item = u32> {
-        let first = parent.and_then(|parent| some(self.node(parent).first));
-        successors(first, |&slot| some(self.node(slot).next))
+    pub fn children(&self, parent: Option<u32>) -> Path<'_> {
+        let next = parent.and_then(|parent| some(self.node(parent).first));
+        Path { links: self, next, way: Way::Across }
     }
 
     /// From the parent up to a root.
     #[inline]
-    pub fn ancestors(&self, slot: Option<u32>) -> impl Iterator<Item = u32> {
-        let parent = |&slot: &u32| some(self.node(slot).parent);
-        successors(slot.as_ref().and_then(parent), parent)
+    pub fn ancestors(&self, slot: Option<u32>) -> Path<'_> {
+        Path { links: self, next: slot.and_then(|slot| some(self.node(slot).parent)), way: Way::Up }
     }
 
     /// Everything below `root`, each object ahead of its children.
     #[inline]
-    pub fn descendants(&self, root: Option<u32>) -> impl Iterator<Item = u32> {
-        let next = move |&slot: &u32| self.following(slot, root?, true);
-        successors(root.as_ref().and_then(next), next)
+    pub fn descendants(&self, root: Option<u32>) -> Path<'_> {
+        Path { way: Way::Below(root.unwrap_or(TOP)), ..self.children(root) }
     }
 
     /// What comes after `slot` in a walk below `root`, which may skip `slot`'s own descendants.
@@ -135,5 +131,35 @@ impl Links {
     pub fn is_within(&self, slot: u32, root: u32) -> bool {
         let mut climb = self.ancestors(Some(slot)).zip(self.descendants(Some(root)));
         slot == root || climb.any(|(ancestor, _)| ancestor == root)
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Way {
+    Across,
+    Up,
+    Below(u32),
+}
+
+/// Slots along the tree.
+#[derive(Clone)]
+pub struct Path<'a> {
+    links: &'a Links,
+    next: Option<u32>,
+    way: Way,
+}
+
+impl Iterator for Path<'_> {
+    type Item = u32;
+
+    #[inline]
+    fn next(&mut self) -> Option<u32> {
+        let slot = self.next?;
+        self.next = match self.way {
+            Way::Across => some(self.links.node(slot).next),
+            Way::Up => some(self.links.node(slot).parent),
+            Way::Below(root) => self.links.following(slot, root, true),
+        };
+        Some(slot)
     }
 }

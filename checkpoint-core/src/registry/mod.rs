@@ -25,6 +25,7 @@ use self::links::{Links, Node, TOP};
 pub use self::place::Place;
 use self::saving::Scratch;
 pub use self::transform::Transform;
+pub use self::walk::Walk;
 use crate::objects::events::Subscribers;
 use crate::objects::roster::Roster;
 use crate::objects::table::Table;

@@ -1,11 +1,35 @@
 //! Reading the tree. No walk recurses, and a dead id gives an empty one.
 
 use alloc::vec::Vec;
+use core::fmt;
 
-use super::links::TOP;
+use super::links::{Path, TOP};
 use super::transform::Chain;
 use super::{RegistryOf, Threads, Transform};
 use crate::AnyId;
+use crate::objects::roster::Roster;
+
+/// Ids along a registry's tree, from [`children`](RegistryOf::children) and the like.
+#[derive(Clone)]
+pub struct Walk<'a> {
+    path: Path<'a>,
+    roster: &'a Roster,
+}
+
+impl Iterator for Walk<'_> {
+    type Item = AnyId;
+
+    #[inline]
+    fn next(&mut self) -> Option<AnyId> {
+        self.roster.at(self.path.next()? as usize).map(|key| key.id)
+    }
+}
+
+impl fmt::Debug for Walk<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.clone()).finish()
+    }
+}
 
 impl<S: Threads> RegistryOf<S> {
     /// The object's parent, or `None` if it is a root or dead. See [`ancestors`](Self::ancestors).
@@ -23,12 +47,12 @@ impl<S: Threads> RegistryOf<S> {
     /// assert!(world.ancestors(coin).eq([chest, cart]));
     /// assert_eq!(world.parent(cart), None);
     /// ```
-    pub fn ancestors(&self, id: impl Into<AnyId>) -> impl Iterator<Item = AnyId> {
+    pub fn ancestors(&self, id: impl Into<AnyId>) -> Walk<'_> {
         self.ids(self.links.ancestors(self.slot(id)))
     }
 
     /// The object's children, in order. See [`descendants`](Self::descendants).
-    pub fn children(&self, id: impl Into<AnyId>) -> impl Iterator<Item = AnyId> {
+    pub fn children(&self, id: impl Into<AnyId>) -> Walk<'_> {
         self.ids(self.links.children(self.slot(id)))
     }
 
@@ -44,17 +68,17 @@ impl<S: Threads> RegistryOf<S> {
     /// assert!(world.roots().eq([cart]));
     /// assert!(world.walk().eq([cart, chest, coin, flag]));
     /// ```
-    pub fn descendants(&self, id: impl Into<AnyId>) -> impl Iterator<Item = AnyId> {
+    pub fn descendants(&self, id: impl Into<AnyId>) -> Walk<'_> {
         self.ids(self.links.descendants(self.slot(id)))
     }
 
     /// The objects that have no parent, in order. See [`descendants`](Self::descendants).
-    pub fn roots(&self) -> impl Iterator<Item = AnyId> {
+    pub fn roots(&self) -> Walk<'_> {
         self.ids(self.links.children(Some(TOP)))
     }
 
     /// Every object: each root, followed by its [`descendants`](Self::descendants).
-    pub fn walk(&self) -> impl Iterator<Item = AnyId> {
+    pub fn walk(&self) -> Walk<'_> {
         self.ids(self.links.descendants(Some(TOP)))
     }
 
@@ -103,7 +127,7 @@ impl<S: Threads> RegistryOf<S> {
     }
 
     #[inline]
-    fn ids(&self, slots: impl Iterator<Item = u32>) -> impl Iterator<Item = AnyId> {
-        slots.filter_map(|slot| self.roster.at(slot as usize)).map(|key| key.id)
+    fn ids<'a>(&'a self, path: Path<'a>) -> Walk<'a> {
+        Walk { path, roster: &self.roster }
     }
 }
