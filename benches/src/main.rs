@@ -1,6 +1,7 @@
 //! Prints the tables of `docs/performance.md`. Arguments choose tables; with none, all are run.
 
 mod access;
+mod compile;
 mod entity;
 mod families;
 mod harness;
@@ -22,6 +23,7 @@ const TABLES: &[(&str, fn())] = &[
     ("soak", rewind::soak),
     ("rollback", rollback::run),
     ("operations", operations::run),
+    ("compile", compile::run),
 ];
 
 fn main() -> ExitCode {

@@ -1,6 +1,21 @@
 //! The library, used from outside as a game would use it.
 
+#![allow(clippy::type_complexity, reason = "awkward types are what is being tested")]
+
+mod allocations;
+mod attributes;
+mod cases;
+mod errors;
+mod fields;
 mod file;
+mod generics;
+mod history;
+mod hygiene;
 mod inspect;
 mod model;
+mod pointers;
+mod pool;
+mod registry;
+mod rollback;
 mod support;
+mod ui;

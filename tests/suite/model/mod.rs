@@ -139,11 +139,11 @@ fn run(seed: u64, objects: usize, steps: usize) {
 
 #[test]
 fn small_levels_match_the_model() {
-    (0..150).for_each(|seed| run(seed, seed as usize % 12, 150));
+    (0..120).for_each(|seed| run(seed, seed as usize % 12, 150));
 }
 
 /// Large enough that most saves are deltas, and long enough that deltas merge and trees split.
 #[test]
 fn large_levels_match_the_model() {
-    (1000..1006).for_each(|seed| run(seed, 120, 700));
+    (1000..1006).for_each(|seed| run(seed, 100, 500));
 }

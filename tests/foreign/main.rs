@@ -1,0 +1,5 @@
+//! The types of real engines and libraries, as tagged fields.
+
+mod engines;
+mod physics;
+mod random;

@@ -1,0 +1,16 @@
+use checkpoint_core::Checkpoint;
+
+#[derive(Checkpoint, Clone, Copy)]
+struct Enemy {
+    #[checkpoint]
+    hp: u32,
+    sprite: u64,
+}
+
+#[derive(Checkpoint)]
+struct Level {
+    #[checkpoint]
+    enemies: Vec<Enemy>,
+}
+
+fn main() {}

@@ -1,0 +1,19 @@
+use checkpoint_core::Checkpoint;
+
+#[derive(Checkpoint, Clone, Copy)]
+struct Enemy {
+    #[checkpoint]
+    hp: u32,
+    sprite: u64,
+}
+
+#[derive(Checkpoint)]
+struct Squad([Enemy; 2]);
+
+#[derive(Checkpoint)]
+struct Level {
+    #[checkpoint]
+    squads: Vec<Squad>,
+}
+
+fn main() {}

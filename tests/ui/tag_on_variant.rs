@@ -1,0 +1,9 @@
+use checkpoint_core::Checkpoint;
+
+#[derive(Checkpoint)]
+enum Ai {
+    #[checkpoint]
+    Idle,
+}
+
+fn main() {}
