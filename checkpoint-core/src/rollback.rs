@@ -1,4 +1,4 @@
-//! Rollback netcode with [GGRS](https://docs.rs/ggrs).
+//! Rollback netcode with GGRS. Needs the `ggrs` feature.
 
 use alloc::sync::Arc;
 use alloc::vec::Vec;

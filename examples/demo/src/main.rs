@@ -126,9 +126,12 @@ async fn run(options: Options) {
             sparks.update(&mut session);
         }
 
+        if options.screenshot.is_some() && frame < options.frames {
+            continue;
+        }
         scene::draw(&session, &sparks);
         hud::draw(&session);
-        if let Some(path) = options.screenshot.as_ref().filter(|_| frame >= options.frames) {
+        if let Some(path) = &options.screenshot {
             let mut image = get_screen_data();
             image.get_image_data_mut().iter_mut().for_each(|pixel| pixel[3] = u8::MAX);
             return image.export_png(path);

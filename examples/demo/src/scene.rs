@@ -11,9 +11,9 @@ use crate::sparks::Sparks;
 pub fn draw(session: &Session, sparks: &Sparks) {
     let level = &session.level;
     let [x, _] = level.knight_position();
-    let canvas = Canvas::following(x, if session.stress { 62.0 } else { 14.5 });
+    let canvas = Canvas::following(x, if session.stress { 44.0 } else { 14.5 });
     sky(Canvas::following(0.0, 14.5), x);
-    floors(canvas, level, if session.stress { 5 } else { 1 });
+    floors(canvas, level, if session.stress { 3 } else { 1 });
     objects(canvas, &level.world, level.frame as f32 * DT);
     if session.phase == Phase::Rewinding {
         for (age, moment) in
@@ -54,8 +54,8 @@ fn sky(canvas: Canvas, x: f32) {
             (noise(star, 1) * screen_width(), noise(star, 2).powi(2) * 0.55 * horizon);
         draw_rectangle(column, row, 2.0, 2.0, BONE.with_alpha(0.15 + 0.5 * noise(star, 3)));
     }
-    for (radius, alpha) in [(2.9, 0.04), (2.2, 0.07), (1.6, 0.9)] {
-        canvas.disc([13.5, 6.6], radius, mix(BONE, GLOW, 0.25).with_alpha(alpha));
+    for (radius, alpha) in [(2.2, 0.04), (1.65, 0.07), (1.2, 0.9)] {
+        canvas.disc([-3.2, 6.4], radius, mix(BONE, GLOW, 0.25).with_alpha(alpha));
     }
     for (salt, drift, width, height, shade) in
         [(4, 0.05, 4.5, 5.5, 0.3), (5, 0.14, 3.2, 3.6, 0.62), (6, 0.35, 1.1, 1.9, 1.0)]
