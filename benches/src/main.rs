@@ -1,4 +1,5 @@
 //! Prints the tables of `docs/performance.md`. Arguments choose tables; with none, all are run.
+//! `--publish` takes that output on standard input, and writes it into the page.
 
 mod access;
 mod compile;
@@ -7,6 +8,7 @@ mod families;
 mod harness;
 mod operations;
 mod pools;
+mod publish;
 mod rewind;
 mod rollback;
 mod vectors;
@@ -28,6 +30,12 @@ const TABLES: &[(&str, fn())] = &[
 
 fn main() -> ExitCode {
     let wanted: Vec<_> = std::env::args().skip(1).collect();
+    if wanted == ["--publish"] {
+        let published = publish::run(TABLES.iter().map(|&(name, _)| name));
+        return published
+            .inspect_err(|error| eprintln!("{error}"))
+            .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
     if let Some(unknown) =
         wanted.iter().find(|wanted| TABLES.iter().all(|(name, _)| name != wanted))
     {

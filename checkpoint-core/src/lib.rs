@@ -1,4 +1,44 @@
-//! Instant checkpoints for games.
+//! Instant checkpoints for games: tag the fields that matter, and get save and restore, rewind,
+//! rollback netcode and save files.
+//!
+//! ```
+//! use checkpoint_core::{Checkpoint, Pool, Snapshot};
+//!
+//! #[derive(Checkpoint)]
+//! struct Enemy {
+//!     #[checkpoint]
+//!     hp: i32,
+//!     sprite: String, // untagged: never read or written
+//! }
+//!
+//! let mut enemies = Pool::new();
+//! let bat = enemies.spawn(Enemy { hp: 3, sprite: "bat.png".into() });
+//! let flag = Snapshot::of(&enemies);
+//!
+//! enemies.destroy(bat);
+//! flag.restore(&mut enemies)?;
+//! assert_eq!(enemies[bat].sprite, "bat.png");
+//! # Ok::<(), checkpoint_core::RestoreError>(())
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | say what is saved | [`#[derive(Checkpoint)]`](macro@Checkpoint), and [`With`] or [`Convert`] for what cannot be copied |
+//! | save and restore | [`Snapshot`] |
+//! | bring destroyed objects back | [`Pool`], or [`Registry`] for a tree of mixed types |
+//! | rewind, undo and redo | [`History`] |
+//!
+//! # Features
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `std`, on by default | The types of `std` as fields. Without it, only `alloc` is needed. |
+//! | `inspect` | The `inspect` module: checksums, diffs, size reports and the replay check. |
+//! | `file` | The `file` module: save files. |
+//! | `ggrs` | The `rollback` module: rollback netcode. |
+//! | `serde` | `#[checkpoint(with = Serde)]`. |
+//! | `arrayvec`, `indexmap`, `slotmap`, `smallvec` | Those crates' collections as fields. |
+//! | `bevy_ecs` | Bytes for Bevy's `Entity`. |
 
 #![no_std]
 
