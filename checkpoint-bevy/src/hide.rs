@@ -31,8 +31,16 @@ use crate::frame::Clock;
 #[component(immutable, clone_behavior = Ignore)]
 pub struct Destroyed {
     pub(crate) added_disabled: bool,
-    /// Some system may have missed the changes that are newer than this.
-    seen: Option<Tick>,
+    /// `None` before the first frame, when no system can miss anything.
+    unseen: Option<Unseen>,
+}
+
+/// The changes that systems may have missed, because the entity was destroyed.
+#[derive(Clone, Copy, Debug)]
+struct Unseen {
+    /// Every system had a turn between this tick and the destroy.
+    seen: Tick,
+    destroyed: Tick,
 }
 
 /// Hides and reveals a batch of entities.
@@ -40,11 +48,11 @@ pub(crate) struct Veil {
     /// Whether anything observes `Disabled`. Its queries must then find the entity, so the two
     /// components go on and come off one at a time.
     observed: bool,
-    seen: Option<Tick>,
+    unseen: Option<Unseen>,
 }
 
 impl Veil {
-    pub fn new(world: &World) -> Self {
+    pub fn new(world: &mut World) -> Self {
         let observes = |event, id: ComponentId| {
             let observers = world.observers().try_get_observers(event);
             observers.is_some_and(|observers| observers.component_observers().contains_key(&id))
@@ -52,7 +60,8 @@ impl Veil {
         let observed = world.component_id::<Disabled>().is_some_and(|id| {
             [ADD, INSERT, DISCARD, REMOVE].into_iter().any(|event| observes(event, id))
         });
-        Self { observed, seen: world.resource::<Clock>().seen() }
+        let (seen, destroyed) = (world.resource::<Clock>().seen(), world.increment_change_tick());
+        Self { observed, unseen: seen.map(|seen| Unseen { seen, destroyed }) }
     }
 
     pub fn hide(&self, mut entity: EntityWorldMut) {
@@ -63,7 +72,7 @@ impl Veil {
         if added_disabled && self.observed && entity.insert(Disabled).is_despawned() {
             return;
         }
-        entity.insert_if_new((Destroyed { added_disabled, seen: self.seen }, Disabled));
+        entity.insert_if_new((Destroyed { added_disabled, unseen: self.unseen }, Disabled));
     }
 
     /// Takes off what `hide` put on, and returns it.
@@ -79,12 +88,12 @@ impl Veil {
         Some(destroyed)
     }
 
-    pub fn reveal(&self, mut entity: EntityWorldMut) {
+    pub fn reveal(&self, mut entity: EntityWorldMut, registered: &[ComponentId]) {
         let Some(destroyed) = self.lift(&mut entity).filter(|_| entity.is_spawned()) else {
             return;
         };
-        if let Some(seen) = destroyed.seen {
-            repeat_changes(&mut entity, seen);
+        if let Some(unseen) = destroyed.unseen {
+            repeat_changes(&mut entity, unseen, registered);
         }
         audio::resume(&mut entity);
         #[cfg(feature = "render")]
@@ -92,12 +101,16 @@ impl Veil {
     }
 }
 
-/// Marks as changed again whatever changed after `seen`, for the systems that could not see it.
-fn repeat_changes(entity: &mut EntityWorldMut, seen: Tick) {
+/// Marks as changed again what systems may have missed.
+///
+/// An unregistered component counts only if it changed after the destroy. Its last value before
+/// that belongs to the undone future, and a physics engine would prefer it to the `Transform`.
+fn repeat_changes(entity: &mut EntityWorldMut, unseen: Unseen, registered: &[ComponentId]) {
     let now = entity.world().read_change_tick();
     for index in 0..entity.archetype().component_count() {
         let id = entity.archetype().components()[index];
-        if entity.get_change_ticks_by_id(id).is_some_and(|ticks| ticks.is_changed(seen, now))
+        let since = if registered.contains(&id) { unseen.seen } else { unseen.destroyed };
+        if entity.get_change_ticks_by_id(id).is_some_and(|ticks| ticks.is_changed(since, now))
             && let Ok(mut component) = entity.get_mut_by_id(id)
         {
             component.set_changed();

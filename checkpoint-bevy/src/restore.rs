@@ -160,7 +160,7 @@ impl Tracker {
                 && let Ok(entity) = world.get_entity_mut(roster.entities[row])
             {
                 returned.revived.push(entity.id());
-                veil.reveal(entity);
+                veil.reveal(entity, &self.registered);
             }
             roster.set_status(row, saved);
             roster.unverified.push(roster.entities[row]);

@@ -49,6 +49,21 @@ fn a_revival_adds_and_changes_none_of_the_games_components() {
 }
 
 #[test]
+fn a_change_made_to_a_destroyed_entity_is_seen_once_it_is_back() {
+    let mut app = game();
+    let [edited, untouched] = [(); 2].map(|()| app.world_mut().root(Sprite::default()));
+    app.world_mut().save_checkpoint();
+    app.update();
+    for entity in [edited, untouched] {
+        app.world_mut().destroy(entity);
+    }
+    *app.world_mut().get_mut(edited).unwrap() = Sprite::default();
+    app.update();
+    app.world_mut().restore();
+    assert_eq!(app.world_mut().all::<Changed<Sprite>>(), [edited]);
+}
+
+#[test]
 fn foreign_components_are_quiet_too() {
     #[derive(Component, Clone, Copy, PartialEq)]
     struct Speed(u8);
