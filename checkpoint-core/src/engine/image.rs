@@ -262,7 +262,12 @@ impl<T, C: Codec<T>> Saved<'_, T, C> {
     pub fn bytes_differ(&self, value: &T, scratch: &mut Writer) -> bool {
         if let Some(record) = [0; 128].get_mut(..C::SIZE).filter(|_| C::PLAIN) {
             C::pack(value, record);
-            return !same_bytes(record, self.record);
+            // Lanes no wider than the fields just packed, which then never leave their registers.
+            let ((new, new_rest), (old, old_rest)) = (record.as_chunks(), self.record.as_chunks());
+            let differ = |(a, b): (&[u8; 4], _)| u32::from_ne_bytes(*a) ^ u32::from_ne_bytes(b);
+            let lanes = new.iter().zip(old.iter().copied()).map(differ);
+            let rest = new_rest.iter().zip(old_rest).map(|(a, b)| u32::from(a ^ b));
+            return lanes.chain(rest).fold(0, |bits, more| bits | more) != 0;
         }
         scratch.clear();
         scratch.value(&mut C::default(), value);
