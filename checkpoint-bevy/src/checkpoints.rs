@@ -65,6 +65,13 @@ pub(crate) struct Moment {
     pub tick: Tick,
 }
 
+impl Moment {
+    pub fn precedes_spawn(self, world: &World, entity: Entity) -> bool {
+        let spawned = world.get_entity(entity).map(|entity| entity.spawn_tick());
+        spawned.is_ok_and(|spawned| spawned.is_newer_than(self.tick, world.read_change_tick()))
+    }
+}
+
 /// The resource that lists the checkpoints and recorded frames, and holds the settings.
 ///
 /// ```

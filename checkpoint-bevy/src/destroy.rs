@@ -8,7 +8,7 @@ use bevy_ecs::relationship::RelationshipAccessor;
 
 use crate::hide::Veil;
 use crate::tracker::{Home, Tracker};
-use crate::{Destroyed, EntityDestroyed};
+use crate::{Destroyed, EntityDestroyed, wreck};
 
 /// Destroys `roots` and everything that they own.
 pub(crate) fn subtrees(tracker: &mut Tracker, world: &mut World, roots: Vec<Entity>) {
@@ -83,6 +83,7 @@ pub(crate) fn despawn_expired(tracker: &Tracker, world: &mut World, expired: &[E
         return;
     }
     let (veil, mut sources) = (Veil::new(world), Vec::new());
+    let despawn_observed = wreck::others_observe_despawns(tracker, world);
     for &entity in expired {
         for relation in tracker.relations.iter().filter(|relation| relation.is_linked()) {
             let Ok(found) = world.get_entity(entity) else { break };
@@ -91,8 +92,12 @@ pub(crate) fn despawn_expired(tracker: &Tracker, world: &mut World, expired: &[E
                 relation.set_target(world, held, None);
             }
         }
-        // The game's `Remove` observers expect their queries to find the entity.
-        if let Ok(mut entity) = world.get_entity_mut(entity) {
+        // The game's observers expect their queries to find an entity that is being despawned.
+        if let Ok(mut entity) = world.get_entity_mut(entity)
+            && (despawn_observed
+                || entity.archetype().has_discard_observer()
+                || entity.archetype().has_remove_observer())
+        {
             veil.lift(&mut entity);
         }
     }

@@ -6,7 +6,7 @@ use bevy_ecs::relationship::{Relationship, RelationshipSourceCollection};
 use checkpoint_core::Checkpoint;
 
 use crate::mirror::Mirror;
-use crate::roster::Roster;
+use crate::roster::{NONE, Roster};
 use crate::tracker::unfiltered;
 
 /// A source's target, and its place among that target's sources.
@@ -71,34 +71,38 @@ impl<R: Relationship> Links<R> {
         Self { links: Mirror::default(), targets: unfiltered(world) }
     }
 
-    /// `replace_children` can leave an entity in the list of a target that it no longer has.
-    fn points_to(world: &World, source: Entity, target: Entity) -> bool {
-        world.get::<R>(source).is_some_and(|link| link.get() == target)
+    fn target_of(world: &World, source: Entity) -> Option<Entity> {
+        world.get::<R>(source).map(R::get)
     }
 
-    #[inline(always)]
-    fn scan_target(
-        links: &mut Mirror<Link>,
+    /// `replace_children` can leave an entity in the list of a target that it no longer has.
+    fn points_to(world: &World, source: Entity, target: Entity) -> bool {
+        Self::target_of(world, source) == Some(target)
+    }
+
+    /// Updates the links of the sources of `targets`, and appends those that have a new owner.
+    fn scan_targets(
+        &mut self,
         (world, roster): (&World, &Roster),
-        (target, sources): (Entity, &R::RelationshipTarget),
+        mut targets: Vec<Entity>,
         suspects: &mut Vec<Entity>,
     ) {
-        for (index, source) in sources.iter().enumerate() {
-            let link = Link::new(target, index);
-            if links.get(roster.row_by_index(source)) == link {
-                continue;
-            }
-            let moved = match roster.row(source) {
-                Some(row) if Self::points_to(world, source, target) => {
-                    let moved = links.get(row).target != link.target;
-                    links.set(row, link);
-                    moved
+        targets.sort_unstable_by_key(|target| target.index_u32());
+        targets.dedup();
+        for (target, sources) in self.targets.iter_many(world, targets).flatten() {
+            for (index, source) in sources.iter().enumerate() {
+                let link = Link::new(target, index);
+                let moved = match roster.row(source).map(|row| (row, self.links.get(row))) {
+                    Some((row, old)) if old != link && Self::points_to(world, source, target) => {
+                        self.links.set(row, link);
+                        old.target != link.target
+                    }
+                    Some(_) => false,
+                    None => roster.scope_of(target).is_member(),
+                };
+                if moved && R::RelationshipTarget::LINKED_SPAWN {
+                    suspects.push(source);
                 }
-                Some(_) => false,
-                None => roster.scope_of(target).is_member(),
-            };
-            if moved && R::RelationshipTarget::LINKED_SPAWN {
-                suspects.push(source);
             }
         }
     }
@@ -128,23 +132,31 @@ impl<R: Relationship> Relation for Links<R> {
     }
 
     fn scan(&mut self, world: &World, roster: &Roster, suspects: &mut Vec<Entity>) {
-        self.targets.iter(world).for_each(|target| {
-            Self::scan_target(&mut self.links, (world, roster), target, suspects);
-        });
+        let (members, links, mut changed) = (roster.members(), self.links.values(), Vec::new());
+        if let Some(few) = members.if_few(self.targets.iter(world).len()) {
+            changed
+                .extend(few.clone().chain(few.filter_map(|source| Self::target_of(world, source))));
+        } else {
+            self.targets.iter(world).for_each(|(target, sources)| {
+                let known = |(index, source)| match links.get(members.row(source)) {
+                    Some(&link) => link == Link::new(target, index),
+                    None => members.row(source).min(members.row(target)) == NONE as usize,
+                };
+                if sources.iter().enumerate().filter(|&source| !known(source)).count() > 0 {
+                    changed.push(target);
+                }
+            });
+        }
+        self.scan_targets((world, roster), changed, suspects);
     }
 
     fn scan_around(&mut self, world: &World, roster: &Roster, sources: &[Entity]) {
-        let targets = sources.iter().filter_map(|&source| world.get::<R>(source));
-        let mut targets: Vec<_> = targets.map(R::get).collect();
-        targets.sort_unstable();
-        targets.dedup();
-        for target in self.targets.iter_many(world, targets).flatten() {
-            Self::scan_target(&mut self.links, (world, roster), target, &mut Vec::new());
-        }
+        let targets = sources.iter().filter_map(|&source| Self::target_of(world, source));
+        self.scan_targets((world, roster), targets.collect(), &mut Vec::new());
     }
 
     fn check_unlinked(&mut self, world: &World, row: usize, entity: Entity) {
-        if world.get::<R>(entity).is_none() {
+        if Self::target_of(world, entity).is_none() {
             self.links.set(row, Link::default());
         }
     }

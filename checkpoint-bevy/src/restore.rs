@@ -118,6 +118,7 @@ impl Tracker {
             if past.returns(row) {
                 self.check_wreck(world, row)?;
                 plan.returning.push(row);
+                self.find_strays(world, row, moment, &mut plan.leaving);
             } else if leaves(past, world, row, moment) {
                 plan.leaving.push(past.roster.entities[row]);
             }
@@ -134,6 +135,21 @@ impl Tracker {
             column.plan(world, past)?;
         }
         Ok(plan)
+    }
+
+    /// Appends what was spawned under the row's entity while it was destroyed, where no survey
+    /// looks.
+    fn find_strays(&self, world: &World, row: usize, moment: Moment, out: &mut Vec<Entity>) {
+        if let Ok(owner) = world.get_entity(self.roster.entities[row])
+            && self.roster.scope(row) == Scope::Gone
+        {
+            let known = out.len();
+            self.owned_by(owner, out);
+            let stays = |&mut entity: &mut Entity| {
+                self.roster.row(entity).is_some() || !moment.precedes_spawn(world, entity)
+            };
+            out.extract_if(known.., stays).for_each(drop);
+        }
     }
 
     fn check_wreck(&self, world: &World, row: usize) -> Result<(), RestoreError> {
@@ -193,14 +209,12 @@ impl Tracker {
 /// Whether an entity that the checkpoint does not hold must go. One that is older than the
 /// checkpoint, and was outside every tracked tree then, is not the checkpoint's to remove.
 fn leaves(past: Past, world: &World, row: usize, moment: Moment) -> bool {
-    let Ok(entity) = world.get_entity(past.roster.entities[row]) else { return false };
-    let was_gone =
-        past.status(row).scope == Scope::Gone && past.roster.was_born(row, moment.serial);
-    let is_later = || entity.spawn_tick().is_newer_than(moment.tick, world.read_change_tick());
-    match past.roster.scope(row) {
+    let Past { roster, .. } = past;
+    let was_gone = past.status(row).scope == Scope::Gone && roster.was_born(row, moment.serial);
+    match roster.scope(row) {
         Scope::Gone => false,
-        Scope::Outside => was_gone && !past.roster.is_lost(row),
-        Scope::Exempt | Scope::Tracked => was_gone || is_later(),
+        Scope::Outside => was_gone && !roster.is_lost(row),
+        _ => was_gone || moment.precedes_spawn(world, roster.entities[row]),
     }
 }
 

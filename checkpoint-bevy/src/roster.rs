@@ -68,18 +68,34 @@ pub(crate) const NONE: u32 = u32::MAX;
 /// In place of an archetype, for a free row and a despawned entity.
 pub(crate) const NOWHERE: ArchetypeId = ArchetypeId::new(NONE as usize);
 
-/// The part of a freshly surveyed roster that a save reads.
+/// What the inner loops read of a roster. Right only once despawns have been noted, since it goes
+/// by the index of an entity alone.
 #[derive(Clone, Copy)]
 pub(crate) struct Members<'a> {
     rows: &'a [u32],
     statuses: &'a [Status],
+    entities: &'a [Entity],
 }
 
 impl Members<'_> {
+    /// The entities that have rows, if looking up each beats a scan of `candidates` entities.
+    pub fn if_few(self, candidates: usize) -> Option<impl Iterator<Item = Entity> + Clone> {
+        const SCANS_PER_LOOKUP: usize = 16;
+        let seated = move |(row, &entity)| (self.row(entity) == row).then_some(entity);
+        let few = self.entities.len() * SCANS_PER_LOOKUP < candidates;
+        few.then(|| self.entities.iter().enumerate().filter_map(seated))
+    }
+
+    /// The row of a spawned entity, or a number beyond all rows.
+    #[inline(always)]
+    pub fn row(self, entity: Entity) -> usize {
+        self.rows.get(entity.index_u32() as usize).map_or(NONE, |&row| row) as usize
+    }
+
     /// The row of a spawned entity whose components are saved.
     #[inline(always)]
     pub fn tracked_row(self, entity: Entity) -> Option<usize> {
-        let row = *self.rows.get(entity.index_u32() as usize)? as usize;
+        let row = self.row(entity);
         (self.statuses.get(row)?.scope == Scope::Tracked).then_some(row)
     }
 }
@@ -113,14 +129,13 @@ impl Roster {
     /// The row of an entity that was spawned at the last survey.
     #[inline]
     pub fn row(&self, entity: Entity) -> Option<usize> {
-        let row = self.row_by_index(entity);
+        let row = self.members().row(entity);
         (self.entities.get(row) == Some(&entity)).then_some(row)
     }
 
-    /// Right after a survey, the row of a spawned entity, or a number beyond all rows.
     #[inline(always)]
-    pub fn row_by_index(&self, entity: Entity) -> usize {
-        self.rows.get(entity.index_u32() as usize).map_or(NONE, |&row| row) as usize
+    pub fn members(&self) -> Members<'_> {
+        Members { rows: &self.rows, statuses: self.statuses.values(), entities: &self.entities }
     }
 
     /// The row of the entity that a save calls `entity`, despawned or not.
@@ -166,7 +181,8 @@ impl Roster {
     ) {
         let stores = &mut |command: &mut Command| {
             self.statuses.command(command);
-            stores(command, Members { rows: &self.rows, statuses: self.statuses.values() });
+            let statuses = self.statuses.values();
+            stores(command, Members { rows: &self.rows, statuses, entities: &self.entities });
         };
         match request {
             Some((handle, request)) => self.timeline.request(handle, request, stores),

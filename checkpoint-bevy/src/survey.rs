@@ -9,7 +9,7 @@ use bevy_ecs::archetype::{Archetype, ArchetypeId};
 use bevy_ecs::prelude::*;
 
 use crate::markers::SavedResource;
-use crate::roster::{NOWHERE, Scope, Status};
+use crate::roster::{NONE, NOWHERE, Scope, Status};
 use crate::tracker::Tracker;
 use crate::{CheckpointAware, CheckpointExempt, Destroyed};
 
@@ -43,11 +43,10 @@ impl Tracker {
     pub fn survey(&mut self, world: &World) {
         let mut suspects = self.check_archetypes(world);
         suspects.append(&mut self.roster.unverified);
-        self.roots.iter(world).for_each(|root| {
-            if self.roster.row_by_index(root) >= self.roster.entities.len() {
-                suspects.push(root);
-            }
-        });
+        let members = self.roster.members();
+        for roots in self.roots.contiguous_iter(world).expect("the markers are kept in tables") {
+            suspects.extend(roots.iter().filter(|&&root| members.row(root) == NONE as usize));
+        }
         for relation in &mut self.relations {
             relation.scan(world, &self.roster, &mut suspects);
         }

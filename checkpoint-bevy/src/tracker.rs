@@ -124,6 +124,8 @@ impl Tracker {
     /// Runs `operation` on an idle tracker, and lets go of what no save needs afterwards.
     pub fn run<R>(world: &mut World, operation: impl FnOnce(&mut Self, &mut World) -> R) -> R {
         assert!(world.contains_resource::<Checkpoints>(), "{NO_PLUGIN}");
+        // Commands that are already queued would otherwise run in the middle of the operation.
+        world.flush();
         Self::lend(world, |tracker, world| {
             tracker.forget(None);
             let result = operation(tracker, world);
@@ -172,10 +174,11 @@ impl Tracker {
         // A refused rewind leaves the recording at an earlier frame, and this winds it forward.
         self.trim_recording(world);
         let mut checkpoints = world.resource_mut::<Checkpoints>();
-        let (mut handle, frame) = (checkpoints.recording.take(), checkpoints.frame_numbers().end);
-        if handle.is_none() {
+        if checkpoints.recording.is_none() {
+            // A panic in the game's code lost the recording that these frames were in.
             checkpoints.pop_frames(usize::MAX);
         }
+        let (mut handle, frame) = (checkpoints.recording.take(), checkpoints.frame_numbers().end);
         let moment = self.capture(world, &mut handle, Some(frame));
         let mut checkpoints = world.resource_mut::<Checkpoints>();
         checkpoints.recording = handle;

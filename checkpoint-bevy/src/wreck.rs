@@ -4,6 +4,7 @@ use std::any::TypeId;
 
 use bevy_ecs::archetype::ArchetypeId;
 use bevy_ecs::entity_disabling::Disabled;
+use bevy_ecs::lifecycle::DESPAWN;
 use bevy_ecs::prelude::*;
 use bevy_ecs::world::DeferredWorld;
 use bevy_transform::components::{GlobalTransform, TransformTreeChanged};
@@ -71,4 +72,15 @@ pub(crate) fn note<C: Component>(despawn: On<Despawn<C>>, mut world: DeferredWor
     world.resource_mut::<Home>().note(despawn.entity, |tracker, row| {
         tracker.roster.wrecks.insert(row, wreck);
     });
+}
+
+/// Whether anything but [`note`], which runs for `CheckpointAware` and each relation, does.
+pub(crate) fn others_observe_despawns(tracker: &Tracker, world: &World) -> bool {
+    world.observers().try_get_observers(DESPAWN).is_some_and(|all| {
+        let by_component = all.component_observers().values();
+        let of_components = by_component
+            .map(|some| some.global_observers().len() + some.entity_component_observers().len());
+        let of_entities = all.global_observers().len() + all.entity_observers().len();
+        of_components.sum::<usize>() + of_entities > 1 + tracker.relations.len()
+    })
 }

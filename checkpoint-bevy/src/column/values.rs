@@ -18,6 +18,9 @@ use crate::roster::{Members, NONE, Scope};
 use crate::table::put;
 use crate::tracker::{Home, unfiltered};
 
+/// As many values as a word has bits.
+const RUN: usize = 64;
+
 /// Numbers the rows that have ever had the component, so that a rare one takes little room.
 #[derive(Default)]
 struct Cells {
@@ -106,17 +109,19 @@ impl<C: Writable, S: Strategy<C>> Values<C, S> {
 
     /// Tells the store which opaque values Bevy saw written to. All are saved and restored
     /// regardless; this decides which of them a restore marks as changed.
-    fn touch_written(&mut self, world: &World, row_of: impl Fn(Entity) -> usize) {
+    fn touch_written(&mut self, world: &World, members: Members) {
         let now = world.read_change_tick();
-        for (entity, _) in self.query.iter(world) {
-            let cell = self.cells.of(row_of(entity));
-            let ticks = || world.entity(entity).get_change_ticks::<C>();
-            if cell < self.cells.rows.len()
-                && ticks().is_some_and(|ticks| ticks.is_changed(self.synced, now))
-            {
-                self.store.touch(cell);
+        for_each_run(&mut self.query, (world, members), |entities, _| {
+            for &entity in entities {
+                let cell = self.cells.of(members.row(entity));
+                let ticks = || world.entity(entity).get_change_ticks::<C>();
+                if cell < self.cells.rows.len()
+                    && ticks().is_some_and(|ticks| ticks.is_changed(self.synced, now))
+                {
+                    self.store.touch(cell);
+                }
             }
-        }
+        });
     }
 
     /// Tells the store which values are not equal to those that it last saw.
@@ -130,27 +135,76 @@ impl<C: Writable, S: Strategy<C>> Values<C, S> {
         unequal.into_iter().for_each(|cell| self.store.touch(cell));
     }
 
+    /// Gives a bit for each value of a run that has a row and is not as saved. This is the inner
+    /// loop of a restore: no branch in it depends on a record, so their cache misses overlap.
+    #[inline(never)]
+    fn differing<'a>(
+        saved: impl Fn(usize) -> Option<Saved<'a, C, Present<C, S>>>,
+        (rows, cells): (Members, &[u32]),
+        found: &mut [bool],
+        entities: &[Entity],
+        values: &[C],
+    ) -> u64 {
+        let (mut bits, scratch) = (0, &mut Writer::default());
+        for (at, (&entity, value)) in entities.iter().zip(values).enumerate() {
+            let row = rows.row(entity);
+            let cell = cells.get(row).map_or(NONE, |&cell| cell) as usize;
+            let differs = match saved(cell).zip(found.get_mut(cell)) {
+                Some((saved, found)) => {
+                    *found = true;
+                    Self::differs(&saved, value, scratch)
+                }
+                None => row != NONE as usize,
+            };
+            bits |= u64::from(differs) << at;
+        }
+        bits
+    }
+
     /// Fills in the plan.
     fn compare(&mut self, world: &World, past: Past) {
-        let (saved, scratch) = (self.store.saved_rows(Some(past.mark)), &mut Writer::default());
+        let saved = self.store.saved_rows(Some(past.mark));
+        let (rows, cells) = (past.roster.members(), self.cells.by_row.as_slice());
         let Plan { writes, missing, added } = &mut self.plan;
         let always = self.opaque || (self.care.visit && C::Mutability::MUTABLE);
         let mut found = vec![false; self.cells.rows.len()];
-        self.query.iter(world).for_each(|(entity, value)| {
-            let row = past.roster.row_by_index(entity);
-            let cell = self.cells.of(row);
-            if let Some(saved) = saved(cell).filter(Present::is_in) {
-                found[cell] = true;
-                let differs = Self::differs(&saved, value, scratch);
-                if differs || always {
-                    writes.push((entity, cell as u32, differs));
+        for_each_run(&mut self.query, (world, rows), |entities, values| {
+            let differing = Self::differing(saved, (rows, cells), &mut found, entities, values);
+            let mut listed = if always { u64::MAX >> (RUN - entities.len()) } else { differing };
+            while listed != 0 {
+                let at = listed.trailing_zeros() as usize;
+                listed &= listed - 1;
+                let (entity, row) = (entities[at], rows.row(entities[at]));
+                let cell = cells.get(row).map_or(NONE, |&cell| cell);
+                if saved(cell as usize).is_some_and(|saved| Present::is_in(&saved)) {
+                    writes.push((entity, cell, differing >> at & 1 == 1));
+                } else if past.status(row).scope == Scope::Tracked {
+                    added.push(entity);
                 }
-            } else if row != NONE as usize && past.status(row).scope == Scope::Tracked {
-                added.push(entity);
             }
         });
         let absent = found.iter().enumerate().filter(|(_, found)| !**found).map(|(cell, _)| cell);
         missing.extend(absent.filter(|&cell| saved(cell).is_some_and(|old| Present::is_in(&old))));
+    }
+
+    /// Lists by cell the values that a save is to hold.
+    fn gather<'w>(&mut self, world: &'w World, members: Members) -> Vec<Option<&'w C>> {
+        let (mut live, mut new) = (vec![None; self.cells.rows.len()], Vec::new());
+        let cells = self.cells.by_row.as_slice();
+        for_each_run(&mut self.query, (world, members), |entities, values| {
+            let live = live.as_mut_slice();
+            for (&entity, value) in entities.iter().zip(values) {
+                let Some(row) = members.tracked_row(entity) else { continue };
+                match cells.get(row).and_then(|&cell| live.get_mut(cell as usize)) {
+                    Some(known) => *known = Some(value),
+                    None => new.push((row, value)),
+                }
+            }
+        });
+        for (row, value) in new {
+            put(&mut live, self.cells.add(row), Some(value), None);
+        }
+        live
     }
 
     /// Finds out whether every step of the plan can be carried out.
@@ -192,21 +246,10 @@ impl<C: Writable, S: Strategy<C>> Column for Values<C, S> {
     }
 
     fn save(&mut self, command: &mut Command, world: &World, members: Members) {
-        self.query.update_archetypes(world);
-        let mut live = vec![None; self.cells.rows.len()];
-        self.query.iter_manual(world).for_each(|(entity, value)| {
-            let Some(row) = members.tracked_row(entity) else { return };
-            if let Some(known) = live.get_mut(self.cells.of(row)) {
-                *known = Some(value);
-            } else {
-                let cell = self.cells.add(row);
-                live.resize(self.cells.rows.len(), None);
-                live[cell] = Some(value);
-            }
-        });
+        let live = self.gather(world, members);
         self.store.grow(live.len());
         if self.opaque {
-            self.touch_written(world, |entity| members.tracked_row(entity).unwrap_or(usize::MAX));
+            self.touch_written(world, members);
         } else if self.care.kept {
             self.touch_unequal(&live);
         } else {
@@ -221,7 +264,7 @@ impl<C: Writable, S: Strategy<C>> Column for Values<C, S> {
 
     fn plan(&mut self, world: &World, past: Past) -> Result<(), RestoreError> {
         if self.opaque {
-            self.touch_written(world, |entity| past.roster.row_by_index(entity));
+            self.touch_written(world, past.roster.members());
         }
         self.store.seek(past.mark);
         self.base = Some(past.mark);
@@ -326,6 +369,27 @@ impl<C: Writable, S: Strategy<C>> Column for Values<C, S> {
 
     fn reset(&mut self) {
         (self.store, self.cells, self.spares, self.plan, self.base) = Default::default();
+    }
+}
+
+/// Passes the `C` of every entity that has a row, and maybe of others, to `visit`, up to [`RUN`] at
+/// a time.
+#[inline(always)]
+fn for_each_run<'w, C: Component>(
+    query: &mut QueryState<(Entity, &'static C)>,
+    (world, members): (&'w World, Members),
+    mut visit: impl FnMut(&[Entity], &'w [C]),
+) {
+    if let Some(few) = members.if_few(query.iter(world).len()) {
+        for (entity, value) in query.iter_many(world, few).flatten() {
+            visit(&[entity], std::slice::from_ref(value));
+        }
+    } else if let Ok(tables) = query.contiguous_iter(world) {
+        for (entities, values) in tables {
+            entities.chunks(RUN).zip(values.chunks(RUN)).for_each(|run| visit(run.0, run.1));
+        }
+    } else {
+        query.iter(world).for_each(|(entity, value)| visit(&[entity], std::slice::from_ref(value)));
     }
 }
 

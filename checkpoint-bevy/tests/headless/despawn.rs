@@ -129,6 +129,36 @@ fn an_exempt_entity_may_be_despawned() {
 }
 
 #[test]
+fn an_entity_is_not_rebuilt_without_its_exempt_child() {
+    let mut app = game();
+    let world = app.world_mut();
+    let torch = world.root(());
+    world.child(torch, (CheckpointExempt, Sprite::default()));
+    world.save_checkpoint();
+    world.despawn(torch);
+    assert!(world.restore_checkpoint().unwrap_err().to_string().contains("exempt child"));
+}
+
+#[test]
+fn an_immutable_reference_follows_a_rebuilt_entity() {
+    #[derive(Component, Checkpoint, Debug, PartialEq)]
+    #[component(immutable)]
+    struct Leader(#[entities] Entity);
+
+    let mut app = game();
+    let world = app.checkpoint_component::<Leader>().world_mut();
+    let (king, queen) = (world.root(Health(1)), world.root(()));
+    let [knight, _maid] = [king, queen].map(|leader| world.root(Leader(leader)));
+    world.save_checkpoint();
+    world.despawn(king);
+    world.clear_trackers();
+    world.restore();
+    let king = only::<With<Health>>(world);
+    assert_eq!(world.get(knight), Some(&Leader(king)));
+    assert_eq!(world.all::<Changed<Leader>>(), [knight]);
+}
+
+#[test]
 fn a_checkpoint_from_an_unloaded_level_is_refused() {
     let mut app = game();
     let world = app.world_mut();

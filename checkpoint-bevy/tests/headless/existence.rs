@@ -1,5 +1,7 @@
 //! What is destroyed comes back, and what is spawned goes.
 
+use bevy_ecs::event::EventPattern;
+
 use crate::support::*;
 
 #[test]
@@ -86,6 +88,29 @@ fn what_no_checkpoint_holds_is_despawned_at_once() {
 }
 
 #[test]
+fn a_child_given_to_a_destroyed_entity_is_a_later_spawn() {
+    let mut app = game();
+    let world = app.world_mut();
+    let orc = world.root(());
+    world.save_checkpoint();
+    world.destroy(orc);
+    let damage_number = world.child(orc, ());
+    world.restore();
+    assert!(world.is_live(orc) && !world.exists(damage_number));
+}
+
+#[test]
+fn commands_queued_earlier_come_before_a_direct_call() {
+    let mut app = game();
+    let world = app.world_mut();
+    let orc = world.commands().spawn((CheckpointAware, Health(1))).id();
+    world.save_checkpoint();
+    world.commands().entity(orc).insert(Health(2));
+    world.restore();
+    assert_eq!(world.get(orc), Some(&Health(1)));
+}
+
+#[test]
 fn destroying_twice_is_harmless() {
     let mut app = game();
     let world = app.world_mut();
@@ -139,19 +164,24 @@ fn a_clone_is_a_later_spawn() {
 }
 
 #[test]
-fn remove_observers_can_query_an_entity_at_its_last_despawn() {
-    let mut app = game();
-    app.insert_resource(Score { points: 0, deaths: 0 }).add_observer(
-        |gone: On<Remove<Health>>, health: Query<&Health>, mut score: ResMut<Score>| {
-            score.deaths += health.get(gone.entity).unwrap().0 as u32;
-        },
-    );
-    let world = app.world_mut();
-    let orc = world.root(Health(7));
-    world.save_checkpoint();
-    world.destroy(orc);
-    world.save_checkpoint();
-    assert_eq!(world.resource::<Score>().deaths, 7);
+fn observers_can_query_an_entity_at_its_last_despawn() {
+    fn observe<E: EventPattern<Event: EntityEvent>>() {
+        let mut app = game();
+        app.insert_resource(Score { points: 0, deaths: 0 }).add_observer(
+            |gone: On<E>, health: Query<&Health>, mut score: ResMut<Score>| {
+                score.deaths += health.get(gone.event_target()).unwrap().0 as u32;
+            },
+        );
+        let world = app.world_mut();
+        let orc = world.root(Health(7));
+        world.save_checkpoint();
+        world.destroy(orc);
+        world.save_checkpoint();
+        assert_eq!(world.resource::<Score>().deaths, 7);
+    }
+    observe::<Despawn<CheckpointAware>>();
+    observe::<Discard<Health>>();
+    observe::<Remove<Health>>();
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Parents, sibling order, exempt subtrees and other relationships.
 
+use std::sync::Mutex;
+
 use bevy_ecs::schedule::ScheduleLabel;
 
 use crate::support::*;
@@ -223,4 +225,34 @@ fn an_unlinked_relationship_is_restored_and_not_followed() {
     assert!(world.is_live(fan));
     world.restore();
     assert_eq!(world.get::<Fans>(star).unwrap().0, [fan, stranger]);
+}
+
+#[test]
+fn an_unregistered_linked_relationship_is_reported_once() {
+    struct Warnings(Mutex<Vec<String>>);
+
+    impl log::Log for Warnings {
+        fn enabled(&self, _: &log::Metadata) -> bool {
+            true
+        }
+
+        fn log(&self, record: &log::Record) {
+            self.0.lock().unwrap().push(record.args().to_string());
+        }
+
+        fn flush(&self) {}
+    }
+
+    static WARNINGS: Warnings = Warnings(Mutex::new(Vec::new()));
+    log::set_logger(&WARNINGS).unwrap();
+    log::set_max_level(log::LevelFilter::Warn);
+
+    let mut app = game();
+    let world = app.world_mut();
+    let owners = [world.root(()), world.root(Health(1))];
+    world.spawn_batch(owners.map(ItemOf));
+    world.save_checkpoint();
+    owners.into_iter().for_each(|owner| world.destroy(owner));
+    let warnings = WARNINGS.0.lock().unwrap().join("\n");
+    assert_eq!(warnings.matches("checkpoint_relationship::<ItemOf>()").count(), 1);
 }

@@ -11,12 +11,18 @@ use crate::support::*;
 #[derive(Component, Checkpoint, Clone, Copy)]
 struct Key(u32);
 
+/// A foreign component, which each run saves in one of the three ways.
+#[derive(Component, Clone, Copy, Debug, PartialEq)]
+#[component(storage = "SparseSet")]
+struct Speed(i32);
+
 #[derive(Clone, Debug, Default, PartialEq)]
 struct Thing {
     parent: Option<u32>,
     children: Vec<u32>,
     x: f32,
     hp: Option<i32>,
+    speed: Option<Speed>,
     target: Option<u32>,
 }
 
@@ -39,6 +45,11 @@ struct Run {
 impl Run {
     fn new(seed: u64) -> Self {
         let mut app = game();
+        match seed % 3 {
+            0 => app.checkpoint_component_with::<Speed, ByEq>(),
+            1 => app.checkpoint_component_with::<Speed, ByCopy>(),
+            _ => app.checkpoint_component_with::<Speed, ByClone>(),
+        };
         follow_events(app.checkpoint_component::<Key>());
         app.add_observer(|event: On<Add<Key>>, mut index: ResMut<Index>| {
             index.0.insert(event.entity);
@@ -47,6 +58,10 @@ impl Run {
             index.0.remove(&event.entity);
         });
         app.world_mut().resource_mut::<Checkpoints>().set_frame_limit(FRAME_LIMIT);
+        // Among much untracked scenery, the plugin looks entities up instead of scanning for them.
+        for _ in 0..if seed.is_multiple_of(4) { 300 } else { 3 } {
+            app.world_mut().spawn((Transform::IDENTITY, children![Transform::IDENTITY]));
+        }
         let (level, slots, frames, ids, despawned) = Default::default();
         Self { app, rng: Rng::with_seed(seed), level, slots, frames, ids, despawned }
     }
@@ -115,7 +130,7 @@ impl Run {
 
     fn edit(&mut self, key: u32) {
         let (number, other) = (self.rng.i32(0..3), self.pick().unwrap());
-        match self.rng.u8(..12) {
+        match self.rng.u8(..15) {
             0..=1 => {
                 self.thing(key).x = number as f32;
                 *self.entity(key).get_mut::<Transform>().unwrap().bypass_change_detection() =
@@ -138,6 +153,16 @@ impl Run {
             8 if self.thing(key).children.len() > 1 => {
                 self.thing(key).children.swap(0, 1);
                 self.entity(key).get_mut::<Children>().unwrap().swap(0, 1);
+            }
+            12..=13 => {
+                self.thing(key).speed = Some(Speed(number));
+                let mut entity = self.entity(key);
+                let mut speed = entity.entry().or_insert(Speed(0));
+                *speed.get_mut().bypass_change_detection() = Speed(number);
+            }
+            14 => {
+                self.thing(key).speed = None;
+                self.entity(key).remove::<Speed>();
             }
             choice => self.remove(key, choice == 11),
         }
@@ -196,6 +221,7 @@ impl Run {
                 children: world.children(entity).into_iter().map(key).collect(),
                 x: world.x(entity),
                 hp: enemy.map(|enemy| enemy.hp),
+                speed: world.get(entity).copied(),
                 target: world.get::<Target>(entity).map(|target| key(target.0)),
             };
             assert_eq!(level.insert(key(entity), thing), None);

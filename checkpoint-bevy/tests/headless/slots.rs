@@ -59,6 +59,27 @@ fn rewinding_steps_back_through_recorded_frames() {
 }
 
 #[test]
+fn recording_goes_on_after_a_refused_rewind() {
+    let mut app = game();
+    let world = app.world_mut();
+    let (player, coin) = (world.root(at(0.0)), world.root(Sprite::default()));
+    let step = |world: &mut World, x| {
+        world.entity_mut(player).insert(at(x));
+        world.record_frame();
+    };
+    step(world, 1.0);
+    world.despawn(coin);
+    step(world, 2.0);
+    step(world, 3.0);
+    assert!(world.rewind(2).is_err());
+    step(world, 4.0);
+    for x in [3.0, 2.0] {
+        world.rewind(1).unwrap();
+        assert_eq!(world.x(player), x);
+    }
+}
+
+#[test]
 fn the_oldest_frames_make_room_and_let_go_of_their_entities() {
     let mut app = game();
     let world = app.world_mut();
@@ -86,6 +107,18 @@ fn clearing_forgets_the_level() {
     assert!(!world.exists(coin));
     assert!(world.restore_checkpoint().is_err() && world.rewind(0).is_err());
     assert!(world.is_live(player) && world.is_live(next_level));
+}
+
+#[test]
+fn clearing_drops_the_clones_that_checkpoints_kept() {
+    let (mut app, sprite) = (game(), Sprite::default());
+    let world = app.checkpoint_component_with::<Sprite, ByClone>().world_mut();
+    let coin = world.root(sprite.clone());
+    world.save_checkpoint();
+    world.despawn(coin);
+    assert!(sprite.in_use());
+    world.clear_checkpoints();
+    assert!(!sprite.in_use());
 }
 
 #[test]
