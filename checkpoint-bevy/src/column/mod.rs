@@ -1,6 +1,9 @@
 //! The saved values of one component type.
 
+mod cells;
 mod present;
+mod rename;
+mod runs;
 mod spares;
 mod strategy;
 mod values;

@@ -4,11 +4,14 @@ use std::any::{Any, type_name};
 
 use bevy_ecs::change_detection::Tick;
 use bevy_ecs::component::ComponentMutability;
-use bevy_ecs::entity::{EntityHashMap, EntityMapper};
+use bevy_ecs::entity::EntityHashMap;
 use bevy_ecs::prelude::*;
 use checkpoint_core::engine::{Care, Codec, Command, Mark, Saved, Store, Writer};
 
+use super::cells::Cells;
 use super::present::Present;
+use super::rename::rename;
+use super::runs::{RUN, for_each_run};
 use super::spares::{self, Spares};
 use super::writable::Access;
 use super::{Column, Strategy, Writable};
@@ -17,39 +20,6 @@ use crate::restore::Past;
 use crate::roster::{Members, NONE, Scope};
 use crate::table::put;
 use crate::tracker::{Home, unfiltered};
-
-/// As many values as a word has bits.
-const RUN: usize = 64;
-
-/// Numbers the rows that have ever had the component, so that a rare one takes little room.
-#[derive(Default)]
-struct Cells {
-    by_row: Vec<u32>,
-    /// By cell.
-    rows: Vec<u32>,
-    free: Vec<u32>,
-}
-
-impl Cells {
-    /// The row's cell, or a number beyond all cells.
-    #[inline(always)]
-    fn of(&self, row: usize) -> usize {
-        self.by_row.get(row).map_or(NONE, |&cell| cell) as usize
-    }
-
-    fn add(&mut self, row: usize) -> usize {
-        let cell = self.free.pop().unwrap_or(self.rows.len() as u32);
-        put(&mut self.by_row, row, cell, NONE);
-        put(&mut self.rows, cell as usize, row as u32, NONE);
-        cell as usize
-    }
-
-    fn remove(&mut self, row: usize) {
-        if let Some(cell) = self.by_row.get_mut(row).filter(|cell| **cell != NONE) {
-            self.free.push(std::mem::replace(cell, NONE));
-        }
-    }
-}
 
 /// What a restore has to do.
 #[derive(Default)]
@@ -66,7 +36,9 @@ pub(crate) struct Values<C: Writable, S: Strategy<C>> {
     query: QueryState<(Entity, &'static C)>,
     editor: <C::Mutability as Access<C>>::Editor,
     care: Care,
+    /// See [`Present::is_opaque`].
     opaque: bool,
+    /// See [`Present::is_partial`].
     partial: bool,
     store: Store<C, Present<C, S>>,
     cells: Cells,
@@ -372,51 +344,8 @@ impl<C: Writable, S: Strategy<C>> Column for Values<C, S> {
     }
 }
 
-/// Passes the `C` of every entity that has a row, and maybe of others, to `visit`, up to [`RUN`] at
-/// a time.
-#[inline(always)]
-fn for_each_run<'w, C: Component>(
-    query: &mut QueryState<(Entity, &'static C)>,
-    (world, members): (&'w World, Members),
-    mut visit: impl FnMut(&[Entity], &'w [C]),
-) {
-    if let Some(few) = members.if_few(query.iter(world).len()) {
-        for (entity, value) in query.iter_many(world, few).flatten() {
-            visit(&[entity], std::slice::from_ref(value));
-        }
-    } else if let Ok(tables) = query.contiguous_iter(world) {
-        for (entities, values) in tables {
-            entities.chunks(RUN).zip(values.chunks(RUN)).for_each(|run| visit(run.0, run.1));
-        }
-    } else {
-        query.iter(world).for_each(|(entity, value)| visit(&[entity], std::slice::from_ref(value)));
-    }
-}
-
 fn bytes<C, S: Strategy<C>>(value: &C) -> Writer {
     let mut out = Writer::default();
     out.value(&mut S::Codec::default(), value);
     out
-}
-
-/// Replaces the ids in a value's `#[entities]` fields, and returns whether there were any to.
-fn rename<C: Component>(value: &mut C, names: &EntityHashMap<Entity>) -> bool {
-    struct Renamer<'a> {
-        names: &'a EntityHashMap<Entity>,
-        changed: bool,
-    }
-
-    impl EntityMapper for Renamer<'_> {
-        fn get_mapped(&mut self, old: Entity) -> Entity {
-            let new = self.names.get(&old);
-            self.changed |= new.is_some();
-            new.copied().unwrap_or(old)
-        }
-
-        fn set_mapped(&mut self, _: Entity, _: Entity) {}
-    }
-
-    let mut renamer = Renamer { names, changed: false };
-    C::map_entities(value, &mut renamer);
-    renamer.changed
 }

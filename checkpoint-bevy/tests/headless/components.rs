@@ -1,10 +1,12 @@
 //! Registered components and resources.
 
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use checkpoint_bevy::RestoreError;
+use checkpoint_bevy::checkpoint_core::{DynCheckpoint, Dynamic};
 
 use crate::support::*;
 
@@ -82,6 +84,67 @@ fn an_untagged_field_without_clone_needs_destroy_component() {
     assert!(matches!(error, RestoreError::Removed { .. }));
     assert!(error.to_string().contains("Radio") && error.to_string().contains("destroy_component"));
     assert_eq!(world.get(tower), Some(&Health(2)));
+}
+
+#[test]
+fn destroy_resource_keeps_the_value_itself() {
+    #[derive(Resource, Checkpoint)]
+    struct Script {
+        #[checkpoint]
+        line: u8,
+        run: Box<dyn Fn() -> u8 + Send + Sync>,
+    }
+
+    let mut app = game();
+    app.insert_resource(Script { line: 1, run: Box::new(|| 7) }).checkpoint_resource::<Script>();
+    let world = app.world_mut();
+    world.save_checkpoint();
+    world.resource_mut::<Script>().line = 2;
+    world.destroy_resource::<Script>();
+    assert!(!world.contains_resource::<Script>());
+    world.restore();
+    let script = world.resource::<Script>();
+    assert_eq!((script.line, (script.run)()), (1, 7));
+}
+
+#[test]
+fn a_removed_value_is_dropped_with_the_last_checkpoint_that_had_it() {
+    #[derive(Component, Checkpoint)]
+    struct Cape {
+        #[checkpoint(skip)]
+        _sprite: Sprite,
+    }
+
+    let (mut app, sprite) = (game(), Sprite::default());
+    let world = app.checkpoint_component::<Cape>().world_mut();
+    let hero = world.root(Cape { _sprite: sprite.clone() });
+    world.save_checkpoint();
+    world.entity_mut(hero).remove::<Cape>();
+    assert!(sprite.in_use());
+    world.save_checkpoint();
+    assert!(!sprite.in_use());
+}
+
+#[test]
+fn a_trait_object_of_another_type_refuses_the_whole_restore() {
+    trait Behaviour: DynCheckpoint<dyn Any + Send + Sync> + Send + Sync {}
+    impl Behaviour for Health {}
+    impl Behaviour for Enemy {}
+
+    impl Checkpoint for Box<dyn Behaviour> {
+        type Codec = Dynamic<dyn Any + Send + Sync>;
+    }
+
+    #[derive(Component, Checkpoint)]
+    struct Brain(Box<dyn Behaviour>);
+
+    let mut app = game();
+    let world = app.checkpoint_component::<Brain>().world_mut();
+    let orc = world.root((Brain(Box::new(Health(1))), at(0.0)));
+    world.save_checkpoint();
+    world.entity_mut(orc).insert((Brain(Box::new(enemy(1, ""))), at(1.0)));
+    assert!(matches!(world.restore_checkpoint(), Err(RestoreError::Refused { .. })));
+    assert_eq!(world.x(orc), 1.0);
 }
 
 #[test]

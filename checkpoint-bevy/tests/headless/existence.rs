@@ -201,6 +201,22 @@ fn an_observer_may_destroy_during_a_restore() {
 }
 
 #[test]
+fn a_restore_from_inside_a_destroy_waits_or_is_refused() {
+    let mut app = game();
+    let world = app.world_mut();
+    let player = world.root(());
+    world.save_checkpoint();
+    world.add_observer(|_: On<EntityDestroyed>, mut commands: Commands| {
+        commands.queue(|world: &mut World| {
+            assert_eq!(world.restore_checkpoint(), Err(checkpoint_bevy::RestoreError::Busy));
+        });
+        commands.restore_checkpoint();
+    });
+    world.destroy(player);
+    assert!(world.is_live(player));
+}
+
+#[test]
 #[should_panic(expected = "add `CheckpointPlugin`")]
 fn a_missing_plugin_is_named() {
     World::new().save_checkpoint();
