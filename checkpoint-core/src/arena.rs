@@ -100,15 +100,13 @@ impl Writer {
         self.seen.insert(address)
     }
 
+    /// Appends `value` to `bytes`. What has no bytes is left out.
     #[cfg(feature = "inspect")]
-    pub(crate) fn into_bytes(mut self) -> Vec<u8> {
-        self.bytes.truncate(self.len);
-        self.bytes
-    }
-
-    #[cfg(feature = "inspect")]
-    pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
-        &mut self.bytes[..self.len]
+    pub(crate) fn append_to<T, C: Codec<T>>(bytes: &mut Vec<u8>, value: &T) {
+        let mut out = Self { len: bytes.len(), bytes: core::mem::take(bytes), ..Self::default() };
+        out.value(&mut C::default(), value);
+        out.bytes.truncate(out.len);
+        *bytes = out.bytes;
     }
 
     pub(crate) fn capacity(&self) -> usize {

@@ -35,6 +35,8 @@ pub struct Spot {
 #[derive(Clone, Copy, Debug)]
 pub struct Link {
     pub parent: usize,
+    /// The sibling that it follows, or 0 if it is the first.
+    pub after: usize,
     pub untracked: bool,
     pub transform: Option<Transform>,
 }
@@ -75,7 +77,7 @@ pub trait Tree {
     /// Makes the object a root, where it is in the world.
     fn uproot(&mut self, slot: usize);
 
-    /// Makes the object the last child of a parent whose own ancestors are in place.
+    /// Puts the object under a parent whose own ancestors are in place.
     fn link(&mut self, slot: usize, link: Link, new: bool);
 }
 

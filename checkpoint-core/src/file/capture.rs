@@ -8,7 +8,6 @@ use super::contents::Contents;
 use super::origin::Origin;
 use super::schema::Native;
 use super::{Error, envelope};
-use crate::arena::Writer;
 use crate::codec::Codec;
 use crate::inspect::body::{Body, Group};
 use crate::inspect::capture::capture;
@@ -33,7 +32,7 @@ use crate::{Portable, Snapshot};
 #[must_use = "nothing is saved until a capture is written"]
 pub struct Capture {
     /// The header and the body.
-    out: Writer,
+    out: Vec<u8>,
     natives: Vec<&'static Native>,
     origins: Vec<Option<Arc<[u8]>>>,
 }
@@ -63,6 +62,11 @@ impl Capture {
     /// If no load could read them back: they are past the limits, or serde refuses its own output.
     pub fn into_bytes(self) -> Result<Vec<u8>, Error> {
         let Self { mut out, natives, origins } = self;
+        let blocks = natives
+            .iter()
+            .map(|it| it.encoded.len())
+            .chain(origins.iter().map(|it| it.as_deref().map_or(0, <[u8]>::len)));
+        out.reserve_exact(blocks.map(|len| 8 + len).sum::<usize>() + 3 * 8);
         out.block(|out| natives.iter().for_each(|native| out.put_block(&native.encoded)));
         out.block(|out| origins.iter().for_each(|it| out.put_block(it.as_deref().unwrap_or(&[]))));
         let bytes = envelope::seal(out)?;
@@ -85,7 +89,7 @@ impl Capture {
 
     fn body(&self) -> Body<'_> {
         let schemas = self.natives.iter().map(|native| &**native.schema);
-        Body::parse(&self.out.bytes()[envelope::HEADER + 8..], schemas).expect("just written")
+        Body::parse(&self.out[envelope::HEADER + 8..], schemas).expect("just written")
     }
 }
 

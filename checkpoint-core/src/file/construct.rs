@@ -28,7 +28,12 @@ pub struct Batch<'a, L> {
 
 pub trait Staged<L> {
     /// Makes an object for `spot`, and writes its record and tail to `out`.
-    fn make(&mut self, spot: Spot, saved: Record<'_>, out: &mut Writer) -> Result<(), Error>;
+    fn make(
+        &mut self,
+        spot: Spot,
+        saved: Record<'_>,
+        out: Option<&mut Writer>,
+    ) -> Result<(), Error>;
 
     fn adopt(&mut self, level: &mut L);
 }
@@ -53,9 +58,14 @@ impl<L, C: Holds<T>, T: Checkpoint> Constructor<L> for Given<'_, L, C, T> {
 }
 
 impl<L, C: Holds<T>, T: Checkpoint> Staged<L> for (&Given<'_, L, C, T>, Vec<(Spot, T)>) {
-    fn make(&mut self, spot: Spot, saved: Record<'_>, out: &mut Writer) -> Result<(), Error> {
+    fn make(
+        &mut self,
+        spot: Spot,
+        saved: Record<'_>,
+        out: Option<&mut Writer>,
+    ) -> Result<(), Error> {
         let object = (self.0.make)(saved)?;
-        out.value(&mut T::Codec::default(), &object);
+        out.into_iter().for_each(|out| out.value(&mut T::Codec::default(), &object));
         self.1.push((spot, object));
         Ok(())
     }

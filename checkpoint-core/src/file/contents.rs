@@ -4,10 +4,11 @@ use alloc::sync::Arc;
 use alloc::vec;
 use alloc::vec::Vec;
 
+use super::checks::Validator;
 use super::error::ensure;
 use super::origin::Origin;
 use super::schema::{MAX_NAME, Native, decode};
-use super::validate::{Fuel, Validator};
+use super::validate::Fuel;
 use super::{Error, envelope};
 use crate::inspect::body::{Body, Column, Group, TRANSFORM, Tree, state, word};
 use crate::inspect::schema::Schema;

@@ -1,17 +1,23 @@
 //! Rewriting saved values as the game would have saved them, by following a plan.
 
+use alloc::boxed::Box;
 use alloc::collections::BTreeMap;
 use alloc::rc::Rc;
 use alloc::vec::Vec;
 use core::cell::RefCell;
 
 use super::Error;
+use super::bulk::{self, BATCH, Bulk};
+use super::error::Outcome;
 use super::ids::Ids;
 use super::migrate::{Migrations, Record};
-use super::plan::{Part, Plan, Plans, Rules, Source, Step, Steps};
-use crate::arena::{Reader, Writer};
+use super::plan::{Entry, Plan, Plans, Rules, Source, Step, Steps};
+use crate::arena::Writer;
 use crate::inspect::schema::{Schema, Type};
 use crate::inspect::value::Value;
+
+/// A list of this many elements repays the making of a [`Bulk`].
+const MANY: usize = 8;
 
 /// What every conversion in one load shares.
 pub struct Context<'a> {
@@ -90,18 +96,22 @@ impl<'a> Context<'a> {
 impl Converter<'_> {
     /// Whether the saved bytes are right as they are.
     fn is_copy(&self) -> bool {
-        matches!(self.plans.plans[0].1, Plan::Copy)
+        matches!(self.plans.plans[0].plan, Plan::Copy)
     }
 
     /// Appends the record and tail that `old` becomes.
-    #[inline]
     pub fn append(
         &self,
         old: Value<'_>,
         base: Option<Base<'_>>,
         out: &mut Vec<u8>,
     ) -> Result<(), Error> {
-        self.in_tail(0, old, base, out)
+        self.in_tail(0, old, base, out).map_err(|error| *error)
+    }
+
+    /// For converting many values of a fixed size, if the plan allows it.
+    pub fn bulk(&self, saved: &Schema) -> Option<Bulk<'_>> {
+        Bulk::new(&self.plans, 0, [saved, self.new])
     }
 
     #[inline]
@@ -111,9 +121,9 @@ impl Converter<'_> {
         old: Value<'_>,
         base: Option<Base<'_>>,
         out: &mut Vec<u8>,
-    ) -> Result<(), Error> {
+    ) -> Outcome {
         let at = out.len();
-        out.resize(at + self.new[self.plans.plans[plan].0].size, 0);
+        out.resize(at + self.new[self.plans.plans[plan].types[1]].size, 0);
         self.value(plan, old, base, at, out)
     }
 
@@ -125,18 +135,13 @@ impl Converter<'_> {
         base: Option<Base<'_>>,
         at: usize,
         out: &mut Vec<u8>,
-    ) -> Result<(), Error> {
-        let (ty, plan) = &self.plans.plans[plan];
+    ) -> Outcome {
+        let Entry { types: [_, ty], plan } = &self.plans.plans[plan];
         let new = &self.new[*ty];
         match plan {
             Plan::Copy => place(old.record, old.tail, at, out),
-            Plan::Widen { signed } => {
-                let negative = *signed && old.record.last().is_some_and(|&top| top >= 0x80);
-                for (index, byte) in out[at..at + new.size].iter_mut().enumerate() {
-                    *byte = old.record.get(index).copied().unwrap_or(if negative { !0 } else { 0 });
-                }
-            }
-            Plan::Double => place(&old.float().to_le_bytes(), &[], at, out),
+            &Plan::Widen { signed } => bulk::widen(old.record, signed, &mut out[at..at + new.size]),
+            Plan::Double => bulk::double(old.record, &mut out[at..]),
             Plan::Id(holders) => {
                 let ids = self.context.ids.expect("ids are followed only if they change");
                 place(&ids.follow(holders, old.record)?, &[], at, out);
@@ -146,7 +151,7 @@ impl Converter<'_> {
                 self.variant(steps, new, old, base, at, out)?;
             }
             &Plan::Array(element) => {
-                let size = self.new[self.plans.plans[element].0].size;
+                let size = self.new[self.plans.plans[element].types[1]].size;
                 let mut bases = base.map(|base| (base, base.value.parts()));
                 for (index, old) in old.parts().enumerate() {
                     let base = bases
@@ -158,25 +163,28 @@ impl Converter<'_> {
             Plan::Items(items) => self.items(items, old, at, out)?,
             &Plan::Boxed(inner) => self.in_tail(inner, old, base, out)?,
             &Plan::Migrate(migration) => self.migrate(migration, old, *ty, base, at, out)?,
-            Plan::Refuse(reason) => return Err(Error::incompatible(reason)),
+            Plan::Refuse(reason) => return Err(Error::incompatible(reason).into()),
         }
         Ok(())
     }
 
     /// The elements of a list are built anew, so they have no base.
-    fn items(
-        &self,
-        plans: &[usize],
-        old: Value<'_>,
-        at: usize,
-        out: &mut Vec<u8>,
-    ) -> Result<(), Error> {
-        if plans.iter().all(|&plan| matches!(self.plans.plans[plan].1, Plan::Copy)) {
+    fn items(&self, plans: &[usize], old: Value<'_>, at: usize, out: &mut Vec<u8>) -> Outcome {
+        if plans.iter().all(|&plan| matches!(self.plans.plans[plan].plan, Plan::Copy)) {
             place(old.record, old.tail, at, out);
             return Ok(());
         }
         place(old.record, &[], at, out);
-        out.reserve(old.tail.len());
+        if let (&[plan], true) = (plans, old.count() >= MANY)
+            && let Some(bulk) = Bulk::new(&self.plans, plan, [old.schema, self.new])
+        {
+            let start = out.len();
+            out.reserve(old.count() * bulk.sizes[1]);
+            if old.tail.chunks(BATCH * bulk.sizes[0]).all(|it| bulk.append(it, None, out)) {
+                return Ok(());
+            }
+            out.truncate(start);
+        }
         let mut items = old.parts().zip(plans.iter().cycle());
         items.try_for_each(|(item, &plan)| self.in_tail(plan, item, None, out))
     }
@@ -190,7 +198,7 @@ impl Converter<'_> {
         base: Option<Base<'_>>,
         at: usize,
         out: &mut Vec<u8>,
-    ) -> Result<(), Error> {
+    ) -> Outcome {
         let record = &mut out[at..at + new.size];
         for (byte, tag) in record.iter_mut().zip(steps.tag.to_le_bytes()).take(new.form.tag_size())
         {
@@ -201,10 +209,10 @@ impl Converter<'_> {
         }
         let base = base.filter(|base| base.value.tag() == steps.tag);
         for Step { to, source, label } in &steps.fields {
-            let base = base.map(|base| Base { value: part(base.value, *to), ..base });
+            let base = base.map(|base| Base { value: base.value.field(to.index), ..base });
             match *source {
                 Source::Saved(from, plan) => {
-                    self.value(plan, part(old, from), base, at + to.at, out)
+                    self.value(plan, old.field(from.index), base, at + to.at, out)
                 }
                 Source::Missing(ref default) => {
                     self.missing(to.ty, default.as_deref(), base, at + to.at, out)
@@ -213,7 +221,7 @@ impl Converter<'_> {
                     self.migrate(migration, old, to.ty, base, at + to.at, out)
                 }
             }
-            .map_err(|error| error.in_field(label))?;
+            .map_err(|error| Box::new(error.in_field(label)))?;
         }
         Ok(())
     }
@@ -226,7 +234,7 @@ impl Converter<'_> {
         base: Option<Base<'_>>,
         at: usize,
         out: &mut Vec<u8>,
-    ) -> Result<(), Error> {
+    ) -> Outcome {
         let size = self.new[ty].size;
         match (base.filter(|base| !base.rebuilt || default.is_none()), default) {
             // A base has been taken out of its box, whose record is empty.
@@ -241,7 +249,8 @@ impl Converter<'_> {
                 return Err(Error::incompatible(
                     "the save lacks it, and the value that it is in has to be built anew; give it \
                      `#[checkpoint(default)]` or `#[checkpoint(default = expression)]`",
-                ));
+                )
+                .into());
             }
         }
         Ok(())
@@ -257,11 +266,11 @@ impl Converter<'_> {
         base: Option<Base<'_>>,
         at: usize,
         out: &mut Vec<u8>,
-    ) -> Result<(), Error> {
+    ) -> Outcome {
         let mut made = Writer::default();
         let record = Record { value: Some(old), context: self.context };
         let schema = self.context.migrations.run(migration, record, &mut made)?;
-        let made = Value::read(schema, schema.root, &mut Reader::new(made.bytes()));
+        let made = Value::root(schema, made.bytes());
         let converter = self.context.converter(schema, made.ty, self.new, ty, Purpose::Result);
         converter.value(0, made, base, at, out)
     }
@@ -273,14 +282,4 @@ fn place(record: &[u8], tail: &[u8], at: usize, out: &mut Vec<u8>) {
     if !tail.is_empty() {
         out.extend_from_slice(tail);
     }
-}
-
-/// One field of `value`. Only a field with a tail needs those before it measured.
-#[inline]
-fn part(value: Value<'_>, Part { index, at, ty }: Part) -> Value<'_> {
-    let ty = &value.schema[ty];
-    if ty.fixed {
-        return Value { ty, record: &value.record[at..at + ty.size], tail: &[], ..value };
-    }
-    value.parts().nth(index).expect("the plan is for this variant")
 }

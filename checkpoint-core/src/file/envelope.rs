@@ -8,7 +8,6 @@ use alloc::vec::Vec;
 
 use super::error::ensure;
 use super::{Error, FORMAT_VERSION, MAX_BYTES};
-use crate::arena::Writer;
 use crate::inspect::checksum::hash;
 use crate::inspect::wire::{Input, Put};
 
@@ -16,8 +15,8 @@ const MAGIC: &[u8; 8] = b"CHKPOINT";
 const LENGTH_AT: usize = 16;
 pub const HEADER: usize = LENGTH_AT + 8;
 
-pub fn begin(version: u32) -> Writer {
-    let mut out = Writer::default();
+pub fn begin(version: u32) -> Vec<u8> {
+    let mut out = Vec::new();
     out.put(MAGIC);
     out.put_u32(FORMAT_VERSION);
     out.put_u32(version);
@@ -25,15 +24,13 @@ pub fn begin(version: u32) -> Writer {
     out
 }
 
-pub fn seal(out: Writer) -> Result<Vec<u8>, Error> {
-    let mut bytes = out.into_bytes();
+pub fn seal(mut bytes: Vec<u8>) -> Result<Vec<u8>, Error> {
     let length = bytes.len() + 8;
     if length > MAX_BYTES {
         return Err(Error::TooLarge);
     }
     bytes[LENGTH_AT..HEADER].copy_from_slice(&(length as u64).to_le_bytes());
     let checksum = hash(0, &bytes);
-    bytes.reserve_exact(8);
     bytes.extend(checksum.to_le_bytes());
     Ok(bytes)
 }

@@ -112,6 +112,9 @@ impl Error {
     }
 }
 
+/// The result of a step in a deep or hot recursion, where the size of an [`Error`] would tell.
+pub type Outcome = Result<(), alloc::boxed::Box<Error>>;
+
 /// `Ok` if `sound`, and else the file is corrupt in this way.
 #[inline]
 pub fn ensure(sound: bool, fault: &'static str) -> Result<(), Error> {

@@ -34,7 +34,9 @@
 //! # Ok::<(), file::Error>(())
 //! ```
 
+mod bulk;
 mod capture;
+mod checks;
 mod construct;
 mod contents;
 mod convert;
@@ -50,6 +52,7 @@ mod migrate;
 mod objects;
 mod origin;
 mod pairing;
+mod pending;
 mod plan;
 mod prints;
 mod schema;

@@ -5,14 +5,15 @@ use alloc::vec::Vec;
 
 use super::construct::{Batch, Staged, address};
 use super::contents::tracked;
-use super::convert::{Base, Context};
+use super::convert::Context;
 use super::error::ensure;
 use super::pairing::Pairing;
+use super::pending::Pending;
 use super::schema::Native;
 use super::validate::Fuel;
 use super::{Error, Record};
 use crate::Transform;
-use crate::arena::{Reader, Writer};
+use crate::arena::Reader;
 use crate::inspect::body::{Column, Group, Object, run_len, state};
 use crate::inspect::schema::Schema;
 use crate::inspect::value::Value;
@@ -64,39 +65,33 @@ impl<'a> Pairing<'a> {
         }
         let converter = context.loader(column.schema, new);
         let reads_base = converter.plans.reads_base();
+        let mut pending = Pending::new(&converter, column, new, count);
         let mut values = Reader::new(column.values);
-        let (mut out, mut present, mut count) =
-            (Vec::with_capacity(column.values.len()), Writer::default(), 0);
         for (row, saved) in group.rows(column) {
+            let start = values.rest();
             let value = (group.states[saved] == state::TRACKED)
                 .then(|| Value::read(column.schema, column.schema.root, &mut values));
             let Some(slot) = self.slot(saved) else { continue };
-            present.clear();
             let stays = self.stays[slot];
-            let has_base = match &mut constructor {
-                _ if stays => {
-                    reads_base && {
-                        live.write(slot, &mut present);
-                        true
-                    }
-                }
+            let has_base = reads_base && (stays || constructor.is_some());
+            if value.is_some() {
+                pending.push(
+                    &start[..start.len() - values.rest().len()],
+                    has_base.then_some(!stays),
+                )?;
+            }
+            let base = (has_base && value.is_some()).then_some(&mut pending.bases);
+            match &mut constructor {
+                _ if stays => base.into_iter().for_each(|out| live.write(slot, out)),
                 Some(constructor) => {
-                    let record = Record { value, context };
-                    let made = constructor.make(Spot { slot, kind, row }, record, &mut present);
+                    let made =
+                        constructor.make(Spot { slot, kind, row }, Record { value, context }, base);
                     made.map_err(|error| error.in_field(&new.name))?;
-                    reads_base
                 }
-                None => false,
-            };
-            if let Some(value) = value {
-                let base = has_base
-                    .then(|| Base { value: Value::root(new, present.bytes()), rebuilt: !stays });
-                converter
-                    .append(value, base, &mut out)
-                    .map_err(|error| error.in_field(&new.name))?;
-                count += 1;
+                None => {}
             }
         }
+        let (count, out) = pending.finish()?;
         native.validator.run(new, count, &out, &mut Fuel::unlimited())?;
         Ok(out.into())
     }
@@ -190,7 +185,8 @@ impl<'a> Pairing<'a> {
     }
 
     fn fill_registry(&self, values: &[Values<'_>], live: &mut dyn Install) {
-        let objects = self.converted(values);
+        let (objects, mut last_child) =
+            (self.converted(values), alloc::vec![0u32; self.stays.len()]);
         for (saved, parent) in self.group.order() {
             let Some((slot, object)) = self.slot(saved).zip(objects[saved]) else { continue };
             let kind = self.kinds[object.column].expect("a type that is not known has no objects");
@@ -208,8 +204,11 @@ impl<'a> Pairing<'a> {
                 .iter()
                 .next()
                 .filter(|_| parent.is_some());
+            let after =
+                core::mem::replace(&mut last_child[parent.unwrap_or(0)], slot as u32) as usize;
             let link = Link {
                 parent: parent.unwrap_or(0),
+                after,
                 untracked: state == state::UNTRACKED,
                 transform,
             };

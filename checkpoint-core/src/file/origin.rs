@@ -18,7 +18,6 @@ use core::ops::Range;
 use super::Error;
 use super::prints::Prints;
 use crate::AnyId;
-use crate::arena::Writer;
 use crate::inspect::body::{Group, Word, word};
 use crate::inspect::checksum::hash;
 use crate::inspect::wire::{Input, Put};
@@ -115,7 +114,7 @@ pub fn describe(group: &Group<'_>, keys: &BTreeMap<AnyId, u64>) -> Result<Arc<[u
             identities[slot] = key(slot).or_else(|| places.next()).unwrap_or(0);
         }
     }
-    let mut out = Writer::default();
+    let mut out = Vec::new();
     out.put(&[1]);
     for column in &group.columns {
         let (mut runs, mut keyed) = (Vec::<[usize; 3]>::new(), Vec::new());
@@ -149,7 +148,7 @@ pub fn describe(group: &Group<'_>, keys: &BTreeMap<AnyId, u64>) -> Result<Arc<[u
         });
         out.block(|out| prints.write(out));
     }
-    Ok(out.bytes().into())
+    Ok(out.into())
 }
 
 /// What is kept of a key.

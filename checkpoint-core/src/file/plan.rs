@@ -73,9 +73,15 @@ pub struct Rules<'a> {
     pub any_name: bool,
 }
 
-/// Each plan, with the game's type that it writes. The first is for the roots.
+/// The first plan is for the roots.
 pub struct Plans {
-    pub plans: Vec<(usize, Plan)>,
+    pub plans: Vec<Entry>,
+}
+
+pub struct Entry {
+    /// The saved type and the game's.
+    pub types: [usize; 2],
+    pub plan: Plan,
 }
 
 impl Plans {
@@ -84,14 +90,14 @@ impl Plans {
         planner.plan_for(from, to);
         let mut plans = Vec::new();
         while let Some(&(old, new)) = planner.pairs.get(plans.len()) {
-            plans.push((new, planner.plan(old, new)));
+            plans.push(Entry { types: [old, new], plan: planner.plan(old, new) });
         }
         Self { plans }
     }
 
     /// Whether the present value of what is being loaded can matter.
     pub fn reads_base(&self) -> bool {
-        self.plans.iter().any(|(_, plan)| match plan {
+        self.plans.iter().any(|entry| match &entry.plan {
             Plan::Variants(variants) => (variants.iter().flatten().flat_map(|it| &it.fields))
                 .any(|step| !matches!(step.source, Source::Saved(..))),
             Plan::Migrate(_) => true,
@@ -152,7 +158,7 @@ impl Planner<'_> {
             (Form::Text, Form::Text) => Plan::Copy,
             (Form::Opaque, Form::Opaque) if old.name == new.name => Plan::Copy,
             (Form::Struct(_), Form::Struct(_)) | (Form::Enum(_), Form::Enum(_)) if named => {
-                let variants = old.form.variants().iter().map(|body| self.variant(old, body, new));
+                let variants = old.form.variants().iter().map(|body| self.variant(body, new));
                 Plan::Variants(variants.collect())
             }
             (&Form::Array(from, a), &Form::Array(to, b)) if a == b => {
@@ -188,7 +194,7 @@ impl Planner<'_> {
             && parts.all(|(old, new)| self.is_unchanged(&self.old[old], &self.new[new]))
     }
 
-    fn variant(&mut self, old: &Type, saved: &Variant, new: &Type) -> Result<Steps, String> {
+    fn variant(&mut self, saved: &Variant, new: &Type) -> Result<Steps, String> {
         let (variants, declared) = (new.form.variants(), new.declared_variants());
         let by_name = variants.iter().position(|it| it.name == saved.name);
         let by_alias = || declared.iter().position(|it| it.aliases.contains(&saved.name.as_str()));
@@ -205,16 +211,19 @@ impl Planner<'_> {
             field.default.is_some()
                 || self.migration(&label(&new.name, &body.name, field.name)).is_some()
         });
-        let from: Vec<_> = parts(self.old, old, saved).collect();
-        for (to, field) in parts(self.new, new, body).zip(declared) {
+        let from: Vec<_> = parts(saved).collect();
+        for (to, field) in parts(body).zip(declared) {
             let label = label(&new.name, &body.name, field.name);
             let source = match (self.migration(&label), find(saved, field)) {
                 (Some(migration), _) => Source::Migrate(migration),
                 _ if shifted => return Err(SHIFTED.into()),
+                (None, None) if new.name.is_empty() => {
+                    return Err("it is now another type; add a migration".into());
+                }
                 (None, None) => Source::Missing(field.default.map(|write| {
                     let mut out = Writer::default();
                     write(&mut out);
-                    out.into_bytes()
+                    out.bytes().to_vec()
                 })),
                 (None, Some(index)) => {
                     let (from, size) = (from[index], self.new[to.ty].size);
@@ -247,9 +256,8 @@ fn unboxed(schema: &Schema, ty: usize) -> Option<usize> {
     core::iter::successors(Some(ty), inner).take(super::MAX_DEPTH).find(|ty| inner(ty).is_none())
 }
 
-fn parts(schema: &Schema, owner: &Type, body: &Variant) -> impl Iterator<Item = Part> {
-    let fields = schema.offsets(owner, body).enumerate();
-    fields.map(|(index, (at, field))| Part { index, at, ty: field.ty })
+fn parts(body: &Variant) -> impl Iterator<Item = Part> {
+    body.fields.iter().enumerate().map(|(index, field)| Part { index, at: field.at, ty: field.ty })
 }
 
 /// The saved field that has the name, or a former name, of `field`.

@@ -9,7 +9,6 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt::Display;
 
-use crate::arena::Writer;
 use crate::inspect::checksum::hash;
 use crate::inspect::schema::{Form, label};
 use crate::inspect::text::transform_schema;
@@ -24,7 +23,7 @@ struct Print {
     /// The fields that lead to it, each as `Type.field`, and then what it holds; joined by `/`.
     path: String,
     hash: u64,
-    first: Option<u64>,
+    first: Option<u128>,
     varies: bool,
     /// An enum's tags, in order of first use, so that variants can be renamed and reordered.
     tags: Vec<usize>,
@@ -37,8 +36,8 @@ pub struct Prints {
 }
 
 impl Print {
-    fn add(&mut self, bytes: &[u8]) {
-        let value = hash(0, bytes);
+    #[inline]
+    fn add(&mut self, value: u128) {
         self.varies |= *self.first.get_or_insert(value) != value;
         self.hash = hash(self.hash, &value.to_le_bytes());
     }
@@ -50,7 +49,7 @@ impl Prints {
         let transform = (!transform.is_empty()).then(|| Value::root(transform_schema(), transform));
         let mut next = 0;
         value.into_iter().chain(transform).for_each(|value| self.walk(value, &"", &mut next));
-        parent.inspect(|parent| self.parent.add(&parent.to_le_bytes()));
+        parent.inspect(|&&parent| self.parent.add(parent.into()));
     }
 
     fn walk(&mut self, value: Value<'_>, path: &dyn Display, next: &mut usize) {
@@ -83,22 +82,23 @@ impl Prints {
         }
         let print = &mut self.fields[*next];
         *next += 1;
-        match value.ty.form {
-            Form::Signed => print.add(&value.signed().to_le_bytes()),
+        let number = match value.ty.form {
+            Form::Signed => value.signed().cast_unsigned(),
             // Rounded, so that a field can be widened.
-            Form::Float => print.add(&(value.float() as f32).to_le_bytes()),
-            Form::Text => print.add(value.tail),
-            Form::Pod => print.add(value.record),
+            Form::Float => (value.float() as f32).to_bits().into(),
+            Form::Text => hash(0, value.tail).into(),
+            Form::Pod => hash(0, value.record).into(),
             Form::Enum(_) => {
                 let known = print.tags.iter().position(|&tag| tag == value.tag());
-                print.add(&(known.unwrap_or(print.tags.len()) as u32).to_le_bytes());
                 print.tags.extend(known.is_none().then(|| value.tag()));
+                known.unwrap_or(print.tags.len() - 1) as u128
             }
-            _ => print.add(&unsigned(value.record).to_le_bytes()),
-        }
+            _ => unsigned(value.record),
+        };
+        print.add(number);
     }
 
-    pub fn write(mut self, out: &mut Writer) {
+    pub fn write(mut self, out: &mut Vec<u8>) {
         self.parent.path = "parent".into();
         for print in self.fields.iter().chain([&self.parent]).filter(|print| print.varies) {
             out.put_block(print.path.as_bytes());

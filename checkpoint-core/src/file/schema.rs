@@ -4,9 +4,8 @@ use alloc::string::String;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 
-use super::validate::Validator;
+use super::checks::Validator;
 use super::{Error, MAX_BYTES};
-use crate::arena::Writer;
 use crate::inspect::schema::{Field, Form, PerShape, Schema, Type, Variant};
 use crate::inspect::wire::{Input, Put};
 use crate::schema::{self as native, Shape};
@@ -64,7 +63,7 @@ fn is_whole(shape: &Shape) -> bool {
 }
 
 fn encode(schema: &Schema) -> Vec<u8> {
-    let mut out = Writer::default();
+    let mut out = Vec::new();
     out.put_block(schema.name.as_bytes());
     out.put_u32(schema.root as u32);
     for Type { name, size, form, .. } in &schema.types {
@@ -92,13 +91,13 @@ fn encode(schema: &Schema) -> Vec<u8> {
         for Variant { name, fields } in form.variants() {
             out.put_block(name.as_bytes());
             out.put_u32(fields.len() as u32);
-            for Field { name, ty } in fields {
+            for Field { name, ty, .. } in fields {
                 out.put_block(name.as_bytes());
                 out.put_u32(*ty as u32);
             }
         }
     }
-    out.into_bytes()
+    out
 }
 
 pub fn decode(bytes: &[u8]) -> Result<Schema, Error> {
@@ -162,7 +161,7 @@ fn read_form(input: &mut Input<'_>, schema: &Schema) -> Option<(usize, Form)> {
 
 fn variant(input: &mut Input<'_>) -> Option<Variant> {
     let (title, count) = (name(input)?, number(input)?);
-    let fields = (0..count).map(|_| Some(Field { name: name(input)?, ty: number(input)? }));
+    let fields = (0..count).map(|_| Some(Field { name: name(input)?, ty: number(input)?, at: 0 }));
     Some(Variant { name: title, fields: fields.collect::<Option<_>>()? })
 }
 

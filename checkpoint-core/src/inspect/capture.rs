@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 use alloc::{format, vec};
 
 use super::Error;
-use super::body::{TRANSFORM, Word, run_len, state};
+use super::body::{TRANSFORM, Word, run_len, state, word};
 use super::schema::{Form, PerShape, Schema};
 use super::wire::Put;
 use crate::arena::Writer;
@@ -18,22 +18,26 @@ use crate::schema::Shape;
 use crate::view::{AnyImage, Tree, View};
 use crate::{Checkpoint, RestoreError, Snapshot};
 
+/// Room for the small things that follow a large one, so that they do not double the buffer.
+const SLACK: usize = 4096;
+
 /// Appends the body of `snapshot`, or else of `state` itself, and returns its schemas.
 pub fn capture<T: Checkpoint>(
     state: &T,
     snapshot: Option<&Snapshot<T>>,
-    out: &mut Writer,
+    out: &mut Vec<u8>,
 ) -> Result<Vec<Arc<Schema>>, Error> {
     let mut schemas = vec![Arc::clone(Schema::of(T::Codec::shape())?)];
     let mut present = Handles::default();
     let handles = match snapshot {
         Some(snapshot) if snapshot.is_empty() => return Err(RestoreError::Empty.into()),
         Some(snapshot) => {
+            out.reserve(snapshot.arena.bytes().len() + SLACK);
             out.put_block(snapshot.arena.bytes());
             &snapshot.handles
         }
         None => {
-            out.block(|out| out.value(&mut T::Codec::default(), state));
+            out.block(|out| Writer::append_to::<T, T::Codec>(out, state));
             present.request(state, &Request::Save);
             &present
         }
@@ -99,12 +103,14 @@ impl View<'_> {
     }
 }
 
-fn group(view: View<'_>, out: &mut Writer, schemas: &mut Vec<Arc<Schema>>) -> Result<(), Error> {
+fn group(view: View<'_>, out: &mut Vec<u8>, schemas: &mut Vec<Arc<Schema>>) -> Result<(), Error> {
     let stamps = view.stamps.used();
-    out.block(|out| {
-        let words = out.append(4 * stamps.len()).as_chunks_mut().0.iter_mut();
-        words.zip(stamps.iter()).for_each(|(word, stamp)| *word = stamp.generation.to_le_bytes());
-    });
+    let per_slot = match view.tree {
+        None => view.columns().map(|column| column.shape().size).sum(),
+        Some(_) => 3 * size_of::<Word>() + TRANSFORM,
+    };
+    out.reserve(stamps.len() * (size_of::<Word>() + 1 + per_slot) + SLACK);
+    out.block(|out| out.extend(stamps.iter().flat_map(|stamp| stamp.generation.to_le_bytes())));
     let Some(tree) = view.tree else {
         let states: Vec<u8> = stamps.iter().map(|stamp| u8::from(stamp.epoch != 0)).collect();
         out.put_block(&states);
@@ -119,20 +125,24 @@ fn group(view: View<'_>, out: &mut Writer, schemas: &mut Vec<Arc<Schema>>) -> Re
         out.block(|out| records(tree.transforms.bytes, TRANSFORM, &states, out));
     });
     out.block(|out| {
-        let mut kinds = vec![(Vec::new(), Vec::new()); view.columns().count()];
+        let mut kinds = vec![Vec::new(); view.columns().count()];
         for (node, slot) in tree.links.iter().zip(0u32..).filter(|(node, _)| node.occupied()) {
-            let ((rows, states), row) = (&mut kinds[node.kind as usize], node.row as usize);
-            if row >= rows.len() {
-                rows.resize(row + 1, [0; 4]);
-                states.resize(row + 1, state::VACANT);
+            let (rows, slot) = (&mut kinds[node.kind as usize], slot.to_le_bytes());
+            if let Some(row) = rows.get_mut(node.row as usize) {
+                *row = slot;
+            } else {
+                rows.resize(node.row as usize, [0; 4]);
+                rows.push(slot);
             }
-            (rows[row], states[row]) = (slot.to_le_bytes(), state_of(node));
         }
+        let bytes = kinds.iter().zip(view.columns()).map(|(rows, it)| rows.len() * it.shape().size);
+        out.reserve(bytes.sum::<usize>() + size_of::<Word>() * states.len() + SLACK);
         // By last object, since the order in which this run met the types means nothing.
-        let mut order: Vec<_> = (0..kinds.len()).filter(|&it| !kinds[it].0.is_empty()).collect();
-        order.sort_by_key(|&kind| kinds[kind].0.last().copied().map(u32::from_le_bytes));
+        let mut order: Vec<_> = (0..kinds.len()).filter(|&it| !kinds[it].is_empty()).collect();
+        order.sort_by_key(|&kind| kinds[kind].last().copied().map(u32::from_le_bytes));
         order.into_iter().try_for_each(|kind| {
-            column(view, kind, &kinds[kind].0, &kinds[kind].1, out).map(|it| schemas.push(it))
+            let states: Vec<_> = kinds[kind].iter().map(|&slot| states[word(slot)]).collect();
+            column(view, kind, &kinds[kind], &states, out).map(|it| schemas.push(it))
         })
     })
 }
@@ -146,15 +156,19 @@ fn state_of(node: Node) -> u8 {
     }
 }
 
-fn links(tree: Tree<'_>, out: &mut Writer) {
-    let mut next = vec![tree.links.get(TOP as usize).first];
-    while let Some(slot) = next.pop() {
-        if slot != TOP {
-            let node = tree.links.get(slot as usize);
-            out.put_u32(slot);
-            out.put_u32(node.parent);
-            next.extend([node.next, node.first]);
-        }
+fn links(tree: Tree<'_>, out: &mut Vec<u8>) {
+    let (mut slot, mut resume) = (tree.links.get(TOP as usize).first, Vec::new());
+    while slot != TOP {
+        let Node { parent, first, next, .. } = tree.links.get(slot as usize);
+        out.put([slot, parent].map(u32::to_le_bytes).as_flattened());
+        slot = match (first, next) {
+            (TOP, TOP) => resume.pop().unwrap_or(TOP),
+            (TOP, only) | (only, TOP) => only,
+            _ => {
+                resume.push(next);
+                first
+            }
+        };
     }
 }
 
@@ -164,7 +178,7 @@ fn column(
     kind: usize,
     rows: &[Word],
     states: &[u8],
-    out: &mut Writer,
+    out: &mut Vec<u8>,
 ) -> Result<Arc<Schema>, Error> {
     let column = view.columns.column(kind).expect("every kind has a column");
     let schema = view.schema(kind)?;
@@ -173,7 +187,7 @@ fn column(
     Ok(Arc::clone(schema))
 }
 
-fn values(schema: &Schema, image: &dyn AnyImage, states: &[u8], out: &mut Writer) {
+fn values(schema: &Schema, image: &dyn AnyImage, states: &[u8], out: &mut Vec<u8>) {
     let (all, size) = (image.records(), schema.root().size);
     if schema.root().fixed {
         return records(all, size, states, out);
@@ -185,7 +199,7 @@ fn values(schema: &Schema, image: &dyn AnyImage, states: &[u8], out: &mut Writer
 }
 
 /// Copies the tracked rows, a run at a time.
-fn records(all: &[u8], size: usize, states: &[u8], out: &mut Writer) {
+fn records(all: &[u8], size: usize, states: &[u8], out: &mut Vec<u8>) {
     let mut start = 0;
     while start < states.len() {
         let run = run_len([&states[start..]]);

@@ -8,7 +8,6 @@ use super::body::Body;
 use super::capture::capture;
 use super::schema::Schema;
 use super::{Diff, Error, Sizes, diff};
-use crate::arena::Writer;
 use crate::{Portable, Snapshot};
 
 /// A full copy of a tagged state, with its schema, to print, compare or measure.
@@ -74,8 +73,8 @@ impl Dump {
     }
 
     fn capture<T: Portable>(state: &T, snapshot: Option<&Snapshot<T>>) -> Result<Self, Error> {
-        let mut out = Writer::default();
-        capture(state, snapshot, &mut out).map(|schemas| Self { bytes: out.into_bytes(), schemas })
+        let mut out = Vec::new();
+        capture(state, snapshot, &mut out).map(|schemas| Self { bytes: out, schemas })
     }
 
     pub(crate) fn body(&self) -> Body<'_> {

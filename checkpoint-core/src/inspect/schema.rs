@@ -71,6 +71,8 @@ pub struct Variant {
 pub struct Field {
     pub name: String,
     pub ty: usize,
+    /// Its offset in the record, which [`Schema::push`] works out.
+    pub at: usize,
 }
 
 impl Index<usize> for Schema {
@@ -99,7 +101,7 @@ impl Form {
     }
 
     /// The types of the values that a container has in its tail.
-    #[cfg(feature = "file")]
+    #[inline]
     pub fn items(&self) -> impl Iterator<Item = usize> {
         let items = match *self {
             Self::List(item) | Self::Boxed(item) => [Some(item), None],
@@ -182,26 +184,26 @@ impl Schema {
         &self[self.root]
     }
 
-    /// The fields of one of `owner`'s variants, each with its offset in the record.
-    #[cfg(feature = "file")]
-    pub fn offsets<'v>(
-        &self,
-        owner: &Type,
-        body: &'v Variant,
-    ) -> impl Iterator<Item = (usize, &'v Field)> {
-        body.fields.iter().scan(owner.form.tag_size(), |at, field| {
-            Some((core::mem::replace(at, *at + self[field.ty].size), field))
-        })
-    }
-
     /// Adds a type whose inline parts are already here, and returns its index.
     pub fn push(
         &mut self,
         name: String,
         size: usize,
-        form: Form,
+        mut form: Form,
         shape: Option<&'static Shape>,
     ) -> usize {
+        let tag = form.tag_size();
+        let variants = match &mut form {
+            Form::Struct(body) => core::slice::from_mut(body),
+            Form::Enum(variants) => variants,
+            _ => &mut [],
+        };
+        for body in variants {
+            body.fields.iter_mut().fold(tag, |at, field| {
+                field.at = at;
+                at + self[field.ty].size
+            });
+        }
         let has_tail = matches!(
             form,
             Form::Text | Form::Opaque | Form::List(_) | Form::Map { .. } | Form::Boxed(_)
@@ -311,7 +313,7 @@ impl Builder {
         let fields = body.fields.iter().map(|field| {
             let label =
                 owner.declared.first().map_or(outer.into(), |it| label(it, name, field.name));
-            Ok(Field { name: field.name.into(), ty: self.add((field.shape)(), &label)? })
+            Ok(Field { name: field.name.into(), ty: self.add((field.shape)(), &label)?, at: 0 })
         });
         Ok(Variant { name: name.into(), fields: fields.collect::<Result<_, Error>>()? })
     }

@@ -16,37 +16,70 @@ pub struct Value<'a> {
 /// A little-endian number of at most 16 bytes.
 #[inline]
 pub fn unsigned(bytes: &[u8]) -> u128 {
-    bytes.iter().rev().fold(0, |number, &byte| number << 8 | u128::from(byte))
+    match *bytes {
+        [byte] => byte.into(),
+        [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
+        _ => bytes.iter().rev().fold(0, |number, &byte| number << 8 | u128::from(byte)),
+    }
+}
+
+/// The length of the tail that `bytes` start with, for the value that `record` starts with.
+pub fn tail_len(schema: &Schema, ty: &Type, record: &[u8], bytes: &[u8]) -> usize {
+    let after = |len: usize, ty: &Type, record: &[u8]| match ty.form {
+        _ if ty.fixed => len,
+        Form::Text | Form::Opaque => len + read_len(&record[..4]),
+        _ => len + tail_len(schema, ty, record, &bytes[len..]),
+    };
+    let after_item = |len, item| {
+        let item: &Type = &schema[item];
+        after(len + item.size, item, &bytes[len..])
+    };
+    match ty.form {
+        Form::Text | Form::Opaque => after(0, ty, record),
+        Form::Boxed(inner) => after_item(0, inner),
+        Form::List(item) if schema[item].fixed => read_len(&record[..4]) * schema[item].size,
+        Form::List(_) | Form::Map { .. } => {
+            (0..read_len(&record[..4])).fold(0, |len, _| ty.form.items().fold(len, after_item))
+        }
+        Form::Array(element, count) => {
+            let element = &schema[element];
+            (0..count).fold(0, |len, index| after(len, element, &record[index * element.size..]))
+        }
+        _ => {
+            let variant = ty.form.variants().get(unsigned(&record[..ty.form.tag_size()]) as usize);
+            let fields = variant.map_or(&[][..], |body| &body.fields).iter();
+            fields.fold(0, |len, field| after(len, &schema[field.ty], &record[field.at..]))
+        }
+    }
 }
 
 impl<'a> Value<'a> {
     /// The value that has `record`, and whose tail is next in `input`.
+    #[inline]
     pub fn new(schema: &'a Schema, ty: usize, record: &'a [u8], input: &mut Reader<'a>) -> Self {
-        let mut value = Self { schema, ty: &schema[ty], record, tail: &[] };
-        match value.ty.form {
-            _ if value.ty.fixed => {}
-            Form::Boxed(inner) => return Self::read(schema, inner, input),
-            Form::Text | Form::Opaque => value.tail = input.take(value.count()),
-            Form::List(item) if schema[item].fixed => {
-                value.tail = input.take(value.count() * schema[item].size);
-            }
-            _ => {
-                let mut parts = Self { tail: input.rest(), ..value }.parts();
-                parts.by_ref().for_each(drop);
-                value.tail = input.take(input.rest().len() - parts.tail.rest().len());
-            }
+        let ty = &schema[ty];
+        if let Form::Boxed(inner) = ty.form {
+            return Self::read(schema, inner, input);
         }
-        value
+        let tail =
+            if ty.fixed { &[] } else { input.take(tail_len(schema, ty, record, input.rest())) };
+        Self { schema, ty, record, tail }
     }
 
     /// The value whose record and tail are next in `input`.
+    #[inline]
     pub fn read(schema: &'a Schema, ty: usize, input: &mut Reader<'a>) -> Self {
         Self::new(schema, ty, input.take(schema[ty].size), input)
     }
 
-    /// The value of the schema's root type that `bytes` start with.
+    /// The value of the schema's root type whose record and tail are exactly `bytes`.
     pub fn root(schema: &'a Schema, bytes: &'a [u8]) -> Self {
-        Self::read(schema, schema.root, &mut Reader::new(bytes))
+        let mut ty = schema.root();
+        while let Form::Boxed(inner) = ty.form {
+            ty = &schema[inner];
+        }
+        let (record, tail) = bytes.split_at(ty.size);
+        Self { schema, ty, record, tail }
     }
 
     /// The length of a text, list or map.
@@ -77,6 +110,25 @@ impl<'a> Value<'a> {
         let record = Reader::new(&self.record[self.ty.form.tag_size()..]);
         let (variant, tail) = (self.variant(), Reader::new(self.tail));
         Parts { schema: self.schema, form: &self.ty.form, variant, record, tail, indices: 0..len }
+    }
+
+    /// One field of a struct or variant. Only one with a tail needs those before it measured.
+    #[cfg(feature = "file")]
+    #[inline]
+    pub fn field(&self, index: usize) -> Self {
+        let (schema, fields) = (self.schema, &self.ty.form.variants()[self.tag()].fields);
+        let (field, mut tail) = (&fields[index], Reader::new(self.tail));
+        if !schema[field.ty].fixed {
+            for earlier in fields[..index].iter().filter(|earlier| !schema[earlier.ty].fixed) {
+                tail.take(tail_len(
+                    schema,
+                    &schema[earlier.ty],
+                    &self.record[earlier.at..],
+                    tail.rest(),
+                ));
+            }
+        }
+        Self::new(schema, field.ty, &self.record[field.at..][..schema[field.ty].size], &mut tail)
     }
 
     /// The fields of a struct or variant, with their names.
@@ -122,6 +174,7 @@ pub struct Parts<'a> {
 impl<'a> Iterator for Parts<'a> {
     type Item = Value<'a>;
 
+    #[inline]
     fn next(&mut self) -> Option<Value<'a>> {
         let index = self.indices.next()?;
         let (ty, holder) = match *self.form {

@@ -1,8 +1,8 @@
 //! The pieces that dumps and files are framed with.
 
-use crate::arena::Writer;
+use alloc::vec::Vec;
 
-/// Writes framing into an arena.
+/// Writes framing.
 pub trait Put {
     fn put(&mut self, bytes: &[u8]);
 
@@ -19,18 +19,18 @@ pub trait Put {
     }
 }
 
-impl Put for Writer {
+impl Put for Vec<u8> {
     #[inline]
     fn put(&mut self, bytes: &[u8]) {
-        self.append(bytes.len()).copy_from_slice(bytes);
+        self.extend_from_slice(bytes);
     }
 
     fn block<R>(&mut self, fill: impl FnOnce(&mut Self) -> R) -> R {
-        self.append(8);
-        let start = self.bytes().len();
+        self.put(&[0; 8]);
+        let start = self.len();
         let result = fill(self);
-        let len = (self.bytes().len() - start) as u64;
-        self.bytes_mut()[start - 8..start].copy_from_slice(&len.to_le_bytes());
+        let len = (self.len() - start) as u64;
+        self[start - 8..start].copy_from_slice(&len.to_le_bytes());
         result
     }
 }
@@ -70,10 +70,7 @@ impl<'a> Input<'a> {
     }
 
     /// Reads items until nothing is left.
-    pub fn all<V>(
-        mut self,
-        mut read: impl FnMut(&mut Self) -> Option<V>,
-    ) -> Option<alloc::vec::Vec<V>> {
+    pub fn all<V>(mut self, mut read: impl FnMut(&mut Self) -> Option<V>) -> Option<Vec<V>> {
         core::iter::from_fn(|| (!self.0.is_empty()).then(|| read(&mut self))).collect()
     }
 }

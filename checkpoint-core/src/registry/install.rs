@@ -90,8 +90,7 @@ impl<S: Threads> Install for RegistryOf<S> {
             if !stays(slot) {
                 self.destroy_leaf(slot as u32);
             } else if !stays(parent) {
-                let untracked = self.links[slot].untracked;
-                self.link(slot, Link { parent: TOP as usize, untracked, transform: None }, true);
+                self.hang(slot as u32, TOP, None);
                 self.scratch.moved.add(slot);
             }
         }
@@ -147,19 +146,25 @@ impl<S: Threads> Tree for RegistryOf<S> {
         self.subscribers.send(Event::Changed(id));
     }
 
-    fn link(&mut self, slot: usize, Link { parent, untracked, transform }: Link, new: bool) {
-        let moved = transform.is_some_and(|it| it.bits() != self.transforms[slot].bits());
-        if let Some(transform) = transform.filter(|_| moved) {
-            *self.transforms.edit(slot) = transform;
-        }
-        let adopted = self.links[slot].parent as usize != parent || self.scratch.moved.remove(slot);
-        if !new && (moved || adopted) {
+    fn link(&mut self, slot: usize, link: Link, new: bool) {
+        let (node, parent) = (self.links[slot], link.parent as u32);
+        let moved = link.transform.filter(|it| it.bits() != self.transforms[slot].bits());
+        moved.inspect(|&transform| *self.transforms.edit(slot) = transform);
+        let adopted = node.parent != parent || self.scratch.moved.remove(slot);
+        if !new && (moved.is_some() || adopted) {
             self.subscribers.send(Event::Changed(self.occupant(slot)));
         }
-        self.links.unlink(slot as u32);
-        self.links.link(slot as u32, parent as u32, None);
-        self.links.edit(slot).untracked = untracked;
-        self.inherit_tracking(slot as u32);
+        if node.untracked != link.untracked {
+            self.links.edit(slot).untracked = link.untracked;
+            self.inherit_tracking(slot as u32);
+        }
+        let there = match link.after as u32 {
+            TOP => self.links.node(parent).first,
+            after => self.links.node(after).next,
+        };
+        if there != slot as u32 {
+            self.hang(slot as u32, parent, Some(there).filter(|&there| there != TOP));
+        }
     }
 }
 

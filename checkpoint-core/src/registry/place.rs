@@ -81,10 +81,15 @@ impl<S: Threads> RegistryOf<S> {
         if let Some(local) = kept.filter(|_| self.links.node(slot).parent != target) {
             *self.transforms.edit(slot as usize) = local;
         }
-        self.links.unlink(slot);
-        self.links.link(slot, target, before);
-        self.inherit_tracking(slot);
+        self.hang(slot, target, before);
         Ok(())
+    }
+
+    /// Moves `slot` under `parent`: ahead of `before`, or else to the end.
+    pub(super) fn hang(&mut self, slot: u32, parent: u32, before: Option<u32>) {
+        self.links.unlink(slot);
+        self.links.link(slot, parent, before);
+        self.inherit_tracking(slot);
     }
 
     /// Makes an object the last child of `parent`, keeping its local transform.

@@ -24,6 +24,7 @@ pub fn reseal(bytes: &mut [u8]) {
 struct Patched {
     plan: super::world::Plan,
     added: Box<String>,
+    coins: checkpoint_core::Pool<Coin>,
     stats: Stats,
     sparks: checkpoint_core::Pool<Spark>,
 }
@@ -38,6 +39,14 @@ struct Stats {
 }
 
 #[derive(Checkpoint)]
+#[checkpoint(all)]
+struct Coin {
+    #[checkpoint(default)]
+    shiny: bool,
+    value: i16,
+}
+
+#[derive(Checkpoint)]
 struct Spark(u64, Option<checkpoint_core::AnyId>, #[checkpoint(default)] bool);
 
 /// Shows and loads `bytes`. Returns whether the level that they were made from accepts them.
@@ -48,6 +57,10 @@ pub fn exercise(bytes: &[u8]) -> bool {
         dump.diff(&Dump::of(&fresh).unwrap());
     }
     let mut patched = Patched::default();
+    for asset in ASSETS {
+        let coin = patched.coins.spawn(Coin { shiny: true, value: 0 });
+        patched.coins.set_key(coin, asset);
+    }
     let before = checksum(&patched);
     if file::from_bytes(bytes, &mut patched).is_err() {
         assert_eq!(checksum(&patched), before, "a refused load changed the level");

@@ -78,6 +78,52 @@ fn fields_and_variants_are_added_removed_reordered_renamed_and_widened() {
     assert_refused(&cursed, fresh, "Knight.bag", "the variant `Curse`");
 }
 
+/// Long runs of fixed-size values take a path of their own.
+#[test]
+fn many_values_are_converted_as_each_would_be_alone() {
+    mod old {
+        saved! {
+            pub struct Mob { pub a: i8, pub b: [f32; 2], pub ai: Ai, pub c: [u8; 70], pub d: u32, pub e: [u8; 9] }
+            pub enum Ai { Idle, Walk(u16), Gone }
+        }
+    }
+    saved! {
+        struct Mob { e: [u8; 9], d: i64, #[checkpoint(default = [7; 3])] f: [u8; 3], ai: Ai, b: [f64; 2], a: i32, c: [u8; 70] }
+        enum Ai { Fly(u64), Walk(u16), Idle }
+    }
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut mobs = Vec::from_iter((0..300).map(|_| old::Mob {
+        a: rng.i8(..),
+        b: [rng.f32(), -1.5],
+        ai: if rng.bool() { old::Ai::Idle } else { old::Ai::Walk(rng.u16(..)) },
+        c: [(); 70].map(|()| rng.u8(..)),
+        d: rng.u32(..),
+        e: [(); 9].map(|()| rng.u8(..)),
+    }));
+    let expected = |f: &dyn Fn(usize) -> u8| {
+        Vec::from_iter(mobs.iter().enumerate().map(|(index, mob)| Mob {
+            a: mob.a.into(),
+            b: mob.b.map(f64::from),
+            ai: if let old::Ai::Walk(to) = mob.ai { Ai::Walk(to) } else { Ai::Idle },
+            c: mob.c,
+            d: mob.d.into(),
+            e: mob.e,
+            f: [f(index); 3],
+        }))
+    };
+    assert_eq!(load(&mobs, Vec::<Mob>::new()).unwrap(), expected(&|_| 7));
+
+    let mut pool = Pool::from_iter(mobs[..200].to_vec());
+    file::mark_built(&mut pool).unwrap();
+    pool.extend(mobs[200..].to_vec());
+    let built = Pool::from_iter(expected(&|index| index as u8).into_iter().take(200));
+    let kept = expected(&|index| if index < 200 { index as u8 } else { 7 });
+    assert!(load(&pool, built).unwrap().values().eq(&kept));
+
+    mobs[299].ai = old::Ai::Gone;
+    assert_refused(&mobs, Vec::<Mob>::new(), "Mob.ai", "`Gone`");
+}
+
 #[test]
 fn containers_are_converted_item_by_item() {
     let old = (BTreeMap::from([(1u8, [Some(-1i8), None])]), Box::new(vec![vec![3u8]]));
@@ -111,6 +157,7 @@ fn a_change_that_is_not_safe_names_the_field() {
         [u8; 2] = [1, 2] => [u8; 3], "an array of 3";
         u8 = 1 => Option<u8>, "`Option`";
         (u8, u8) = (1, 2) => (u8, u8, u8), "changed places";
+        std::ops::Range<u64> = 1..2 => std::time::Duration, "another type";
         (u8, u8) = (1, 2) => (u8,), "changed places";
         crate::file::patches::v1::Bat = v1::Bat { hp: 1, percent: 2 } => Feet, "alias = \"Bat\"";
     }
