@@ -81,7 +81,7 @@ pub use checkpoint_derive::Checkpoint;
 pub use self::checkpoint::{Checkpoint, Object, Portable, Whole};
 #[cfg(feature = "serde")]
 pub use self::codec::Serde;
-pub use self::codec::{As, Convert, DynCheckpoint, Dynamic, Via, With};
+pub use self::codec::{As, Convert, DynCheckpoint, Dynamic, Each, Via, With};
 pub use self::error::RestoreError;
 pub use self::history::History;
 pub use self::id::{AnyId, Id, Watch};

@@ -20,7 +20,7 @@ pub use crate::codec::{AsClone, Codec, Flat, HasBytes, Known, Rebuilds, Scalar, 
 pub use crate::codec::{forget, put, whole};
 use crate::collection::Collection;
 pub use crate::schema::{Care, Field, Form, Shape, Variant, tag_size};
-pub use crate::{Checkpoint, RestoreError};
+pub use crate::{Checkpoint, Convert, Each, RestoreError};
 
 pub const CONTAINER: u8 = 0;
 pub const OWN: u8 = 1;

@@ -10,6 +10,7 @@ pub enum Mode {
     Bare,
     Clone,
     With(Box<Type>),
+    Fields(Vec<syn::Field>),
     Reset(Option<Box<Expr>>),
     Skip,
 }
@@ -41,6 +42,7 @@ impl Mode {
             Self::Bare => "#[checkpoint]",
             Self::Clone => "clone",
             Self::With(_) => "with",
+            Self::Fields(_) => "fields",
             Self::Reset(_) => "reset",
             Self::Skip => "skip",
         }
@@ -105,6 +107,16 @@ fn flag(meta: &ParseNestedMeta, name: &str) -> Result<()> {
     ))
 }
 
+fn fields(meta: &ParseNestedMeta) -> Result<Vec<syn::Field>> {
+    let parse = || {
+        let list;
+        syn::parenthesized!(list in meta.input);
+        Ok(list.parse_terminated(syn::Field::parse_named, Token![,])?.into_iter().collect())
+    };
+    let help = "write `#[checkpoint(fields(x: f32, y: f32))]`, with each field and its type";
+    parse().map_err(|_: Error| Error::new_spanned(&meta.path, help))
+}
+
 fn alias(meta: &ParseNestedMeta) -> Result<LitStr> {
     value(meta, "alias = \"old_name\"")
 }
@@ -122,6 +134,7 @@ impl FieldAttrs {
                     "clone" => flag(&meta, name).map(|()| Mode::Clone)?,
                     "skip" => flag(&meta, name).map(|()| Mode::Skip)?,
                     "with" => Mode::With(value(&meta, "with = YourType")?),
+                    "fields" => Mode::Fields(fields(&meta)?),
                     "reset" => Mode::Reset(optional_expr(&meta, "reset = expression")?),
                     "alias" => return alias(&meta).map(|alias| parsed.aliases.push(alias)),
                     "default" => {
@@ -135,7 +148,7 @@ impl FieldAttrs {
                     }
                     _ => {
                         return Err(meta.error(
-                            "unknown option; a field takes `clone`, `with`, `reset`, `skip`, `default` or `alias`",
+                            "unknown option; a field takes `clone`, `with`, `fields`, `reset`, `skip`, `default` or `alias`",
                         ));
                     }
                 };
@@ -176,7 +189,7 @@ impl TypeAttrs {
                     set(&mut parsed.core, name, &meta, value(&meta, "crate = path::to::it")?)
                 }
                 "alias" => alias(&meta).map(|alias| parsed.aliases.push(alias)),
-                "clone" | "with" | "reset" | "skip" | "default" => {
+                "clone" | "with" | "fields" | "reset" | "skip" | "default" => {
                     Err(meta.error(format!("`{name}` goes on a field, not on the type")))
                 }
                 _ => Err(meta.error(

@@ -4,6 +4,7 @@ mod ast;
 mod attr;
 mod expand;
 mod methods;
+mod mirror;
 mod node;
 mod plan;
 mod shape;
@@ -20,6 +21,7 @@ use syn::{DeriveInput, parse_macro_input};
 /// | `#[checkpoint]` | field | Save it. |
 /// | `#[checkpoint(clone)]` | field | Save it with `Clone`. |
 /// | `#[checkpoint(with = Type)]` | field | Save it through a `With` or a `Convert`. |
+/// | `#[checkpoint(fields(x: f32, y: f32))]` | field | Save a foreign struct as its public fields, all of which are listed and `Copy`. |
 /// | `#[checkpoint(reset)]`, `reset = expr` | field | Do not save it; set it on every restore. |
 /// | `#[checkpoint(skip)]` | field | Leave it alone. Not in an enum. |
 /// | `#[checkpoint(default)]`, `default = expr` | field | Its value in an object rebuilt from a file that lacks it. |

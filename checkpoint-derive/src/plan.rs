@@ -100,7 +100,15 @@ impl<'a> Plan<'a> {
     fn saved(&mut self, source: &'a Field<'a>, name: Ident) -> Saved<'a> {
         let ty = self.nodes.spell(source.ty);
         let scalar = matches!(source.mode(), Mode::Bare) && is_scalar(source.ty);
-        let (node, generic) = self.nodes.field(source.ty, source.mode());
+        let (node, generic) = match source.mode() {
+            Mode::Fields(fields) => {
+                let (adapter, items) =
+                    crate::mirror::adapter(&name, source.ty, fields, &self.input.attrs);
+                self.items.push(items);
+                self.nodes.field(source.ty, &Mode::With(adapter.into()))
+            }
+            mode => self.nodes.field(source.ty, mode),
+        };
         let mut codec = at(quote!(<#node as __cp::Pick>::Codec), source.ty);
         if scalar && crate::tokens::last_segment(source.ty).is_some() {
             codec = quote!(__cp::Scalar);

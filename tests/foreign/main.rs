@@ -1,5 +1,6 @@
 //! The types of real engines and libraries, as tagged fields.
 
 mod engines;
+mod files;
 mod physics;
 mod random;

@@ -7,6 +7,7 @@ mod boxed;
 pub mod branchless;
 mod choice;
 mod dynamic;
+mod each;
 mod foreign;
 mod interior;
 mod kept;
@@ -22,6 +23,7 @@ mod with;
 use core::marker::PhantomData;
 
 pub use self::dynamic::{DynCheckpoint, Dynamic};
+pub use self::each::Each;
 #[cfg(feature = "serde")]
 pub use self::foreign::Serde;
 pub use self::kept::{AsClone, AsCopy};

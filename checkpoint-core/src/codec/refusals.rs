@@ -26,7 +26,7 @@ pub trait CanBeNested {}
 #[diagnostic::on_unimplemented(
     message = "`{F}` has no bytes for a checksum, a diff or a file: its `{Self}` is kept as it is",
     label = "this saves a `clone` field, a shared pointer or a foreign `Copy` type",
-    note = "give the field bytes with `#[checkpoint(with = As<[f32; 2]>)]` (any type that it converts to and from), `with = Serde`, or your own `Convert`"
+    note = "give the field bytes with `#[checkpoint(with = As<[f32; 2]>)]` (any type that it converts to and from), `fields(x: f32, y: f32)`, `with = Serde`, or your own `Convert`"
 )]
 pub trait IsSavedAsBytes<F> {}
 

@@ -45,7 +45,7 @@ impl fmt::Display for Error {
                 f,
                 "`{field}` is a `{kept}` that is kept as it is, so it has no bytes for a checksum, \
                  a diff or a file; give it bytes with `#[checkpoint(with = As<[f32; 2]>)]` (any \
-                 type that it converts to and from), `with = Serde`, or your own `Convert`"
+                 type that it converts to and from), `fields(x: f32, y: f32)`, `with = Serde`, or your own `Convert`"
             ),
             Self::Snapshot(error) => error.fmt(f),
         }
