@@ -55,7 +55,7 @@ fn main() {
     #[cfg(feature = "file")]
     {
         let bytes = flags::file::to_bytes(&level).unwrap();
-        assert_eq!(checksum(&bytes), Ok(10_572_007_256_329_259_945));
+        assert_eq!(checksum(&bytes), Ok(5_000_736_184_974_822_637));
         let mut loaded = Level::default();
         loaded.2.register::<usize>();
         loaded.2.register::<char>();

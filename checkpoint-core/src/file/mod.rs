@@ -7,7 +7,7 @@
 //! use checkpoint_core::{Checkpoint, Pool, file};
 //!
 //! #[derive(Checkpoint)]
-//! struct Coin { sprite: &'static str }
+//! struct Coin { #[checkpoint(skip)] sprite: &'static str }
 //!
 //! #[derive(Checkpoint)]
 //! #[checkpoint(all)]

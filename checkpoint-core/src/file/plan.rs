@@ -69,7 +69,7 @@ pub enum Source {
 pub struct Rules<'a> {
     pub ids: Option<&'a Ids<'a>>,
     pub migrations: Option<&'a Migrations<'a>>,
-    /// Whether a struct or enum may be read as one of another name.
+    /// Whether a type may be read as one of another name.
     pub any_name: bool,
 }
 
@@ -156,7 +156,8 @@ impl Planner<'_> {
                 self.rules.ids.map_or(Plan::Copy, |it| Plan::Id(it.holders(new)))
             }
             (Form::Text, Form::Text) => Plan::Copy,
-            (Form::Opaque, Form::Opaque) if old.name == new.name => Plan::Copy,
+            (Form::Opaque, Form::Opaque) if named => Plan::Copy,
+            (Form::Pod, Form::Pod) if named && old.size == new.size => Plan::Copy,
             (Form::Struct(_), Form::Struct(_)) | (Form::Enum(_), Form::Enum(_)) if named => {
                 let variants = old.form.variants().iter().map(|body| self.variant(body, new));
                 Plan::Variants(variants.collect())

@@ -1,7 +1,9 @@
 //! Schemas as bytes, and what a load needs to know about each of the game's types.
 
+use alloc::collections::BTreeMap;
 use alloc::string::String;
 use alloc::sync::Arc;
+use alloc::vec;
 use alloc::vec::Vec;
 
 use super::checks::Validator;
@@ -62,42 +64,91 @@ fn is_whole(shape: &Shape) -> bool {
     }
 }
 
+/// The same bytes in every build, although the compiler may make any number of copies of a shape.
 fn encode(schema: &Schema) -> Vec<u8> {
+    let classes = classes(schema);
+    let (mut order, mut places) = (Vec::new(), vec![None; schema.types.len()]);
+    let mut list = |ty, order: &mut Vec<usize>| place(schema, ty, &classes, &mut places, order);
+    list(schema.root, &mut order);
+    let mut next = 0;
+    while let Some(&ty) = order.get(next) {
+        schema[ty].form.items().for_each(|item| list(item, &mut order));
+        next += 1;
+    }
+    let index = |ty: usize| places[classes[ty]].expect("every part is listed");
     let mut out = Vec::new();
     out.put_block(schema.name.as_bytes());
-    out.put_u32(schema.root as u32);
-    for Type { name, size, form, .. } in &schema.types {
+    out.put_u32(index(schema.root) as u32);
+    order.into_iter().for_each(|ty| write_type(&schema[ty], index, &mut out));
+    out
+}
+
+/// A number for each type, which it shares with those that no file could tell from it.
+fn classes(schema: &Schema) -> Vec<usize> {
+    let mut classes = vec![0; schema.types.len()];
+    loop {
+        let mut seen = BTreeMap::new();
+        let finer = Vec::from_iter(schema.types.iter().map(|ty| {
+            let (mut entry, next) = (Vec::new(), seen.len());
+            write_type(ty, |part| classes[part], &mut entry);
+            *seen.entry(entry).or_insert(next)
+        }));
+        if finer == classes {
+            return classes;
+        }
+        classes = finer;
+    }
+}
+
+/// Lists a type of each class once, after the types in its record.
+fn place(
+    schema: &Schema,
+    ty: usize,
+    classes: &[usize],
+    places: &mut [Option<usize>],
+    order: &mut Vec<usize>,
+) {
+    if places[classes[ty]].is_none() {
+        schema[ty].form.inline_parts().for_each(|part| place(schema, part, classes, places, order));
+        places[classes[ty]] = Some(order.len());
+        order.push(ty);
+    }
+}
+
+fn write_type(
+    Type { name, size, form, .. }: &Type,
+    index: impl Fn(usize) -> usize,
+    out: &mut Vec<u8>,
+) {
+    out.put_block(name.as_bytes());
+    let (code, numbers) = match *form {
+        Form::Bool => (0, &[][..]),
+        Form::Char => (1, &[][..]),
+        Form::Unsigned => (2, &[*size][..]),
+        Form::Signed => (3, &[*size][..]),
+        Form::Float => (4, &[*size][..]),
+        Form::Id => (5, &[][..]),
+        Form::Pod => (6, &[*size][..]),
+        Form::Text => (7, &[][..]),
+        Form::Opaque => (8, &[][..]),
+        Form::Struct(_) => (9, &[][..]),
+        Form::Enum(ref variants) => (10, &[variants.len()][..]),
+        Form::Array(element, len) => (11, &[index(element), len][..]),
+        Form::List(item) => (12, &[index(item)][..]),
+        Form::Map { key, value, ordered } => (13, &[index(key), index(value), ordered.into()][..]),
+        Form::Boxed(inner) => (14, &[index(inner)][..]),
+        Form::Collection => (15, &[][..]),
+    };
+    out.put(&[code]);
+    numbers.iter().for_each(|&number| out.put_u32(number as u32));
+    for Variant { name, fields } in form.variants() {
         out.put_block(name.as_bytes());
-        let (code, numbers) = match *form {
-            Form::Bool => (0, &[][..]),
-            Form::Char => (1, &[][..]),
-            Form::Unsigned => (2, &[*size][..]),
-            Form::Signed => (3, &[*size][..]),
-            Form::Float => (4, &[*size][..]),
-            Form::Id => (5, &[][..]),
-            Form::Pod => (6, &[*size][..]),
-            Form::Text => (7, &[][..]),
-            Form::Opaque => (8, &[][..]),
-            Form::Struct(_) => (9, &[][..]),
-            Form::Enum(ref variants) => (10, &[variants.len()][..]),
-            Form::Array(element, len) => (11, &[element, len][..]),
-            Form::List(item) => (12, &[item][..]),
-            Form::Map { key, value, ordered } => (13, &[key, value, ordered.into()][..]),
-            Form::Boxed(inner) => (14, &[inner][..]),
-            Form::Collection => (15, &[][..]),
-        };
-        out.put(&[code]);
-        numbers.iter().for_each(|&number| out.put_u32(number as u32));
-        for Variant { name, fields } in form.variants() {
+        out.put_u32(fields.len() as u32);
+        for Field { name, ty, .. } in fields {
             out.put_block(name.as_bytes());
-            out.put_u32(fields.len() as u32);
-            for Field { name, ty, .. } in fields {
-                out.put_block(name.as_bytes());
-                out.put_u32(*ty as u32);
-            }
+            out.put_u32(index(*ty) as u32);
         }
     }
-    out
 }
 
 pub fn decode(bytes: &[u8]) -> Result<Schema, Error> {
