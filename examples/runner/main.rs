@@ -3,23 +3,28 @@
 mod record;
 
 use std::error::Error;
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use checkpoint_core::Snapshot;
-use runner_game::{Autopilot, Level, Outcome};
+use checkpoint_core::{Snapshot, file};
+use runner_game::{Autopilot, Bolt, Level, Outcome};
 
 use self::record::Record;
 
 const USAGE: &str = "\
-usage: runner [--objects N] [--no-checkpoints]
+usage: runner [--objects N] [--no-checkpoints] [--save FILE] [--quit-at FLAG]
 
   --objects N        the size of the level (10000)
-  --no-checkpoints   restart the level at each death";
+  --no-checkpoints   restart the level at each death
+  --save FILE        write FILE at each flag, and continue from it if it exists
+  --quit-at FLAG     stop at the flag with this number";
 
 struct Options {
     objects: usize,
     checkpoints: bool,
+    save: Option<PathBuf>,
+    quit_at: Option<u32>,
 }
 
 fn main() -> ExitCode {
@@ -43,7 +48,14 @@ fn options(mut arguments: pico_args::Arguments) -> Result<Options, Box<dyn Error
     let options = Options {
         objects: objects.unwrap_or(10_000),
         checkpoints: !arguments.contains("--no-checkpoints"),
+        save: arguments.opt_value_from_str("--save")?,
+        quit_at: arguments
+            .opt_value_from_str("--quit-at")
+            .map_err(|error| format!("--quit-at: {error}"))?,
     };
+    if !options.checkpoints && (options.save.is_some() || options.quit_at.is_some()) {
+        return Err("--save and --quit-at act at checkpoints, so drop --no-checkpoints".into());
+    }
     match arguments.finish().first() {
         Some(unknown) => Err(format!("unknown argument {unknown:?}\n{USAGE}").into()),
         None => Ok(options),
@@ -79,16 +91,40 @@ impl LastFlag {
     }
 }
 
-/// Plays to the goal, and returns the level there.
+/// Builds the level, and lays the save over it if there is one.
+fn begin(options: &Options) -> Result<Level, Box<dyn Error>> {
+    let mut level = Level::new(options.objects);
+    let Some(path) = &options.save else { return Ok(level) };
+    level.world.register::<Bolt>();
+    file::mark_built(&mut level)?;
+    match file::load(path, &mut level) {
+        Ok(()) => println!("continuing at frame {} with {} points", level.frame, level.score),
+        Err(file::Error::NotFound) => {}
+        Err(error) => return Err(format!("{}: {error}", path.display()).into()),
+    }
+    Ok(level)
+}
+
+/// Plays to the goal or the flag to quit at, and returns the level there.
 fn play(options: &Options) -> Result<Level, Box<dyn Error>> {
     let (mut level, mut player, mut flag) =
-        (Level::new(options.objects), Autopilot::default(), LastFlag::default());
+        (begin(options)?, Autopilot::default(), LastFlag::default());
     if options.checkpoints {
         flag.save(&level, 0);
     }
     for frames in 1u64.. {
         match level.step(player.jumps(&level)) {
-            Some(Outcome::Flag(number)) if options.checkpoints => flag.save(&level, number),
+            Some(Outcome::Flag(number)) if options.checkpoints => {
+                flag.save(&level, number);
+                if let Some(path) = &options.save {
+                    file::save(path, &level)
+                        .map_err(|error| format!("{}: {error}", path.display()))?;
+                }
+                if options.quit_at == Some(number) {
+                    println!("quit at frame {} with {} points", level.frame, level.score);
+                    break;
+                }
+            }
             Some(Outcome::Died) => {
                 player.learn(&level);
                 if options.checkpoints {
@@ -120,14 +156,47 @@ fn play(options: &Options) -> Result<Level, Box<dyn Error>> {
 mod tests {
     use super::*;
 
+    /// Names the file for [`child_plays_to_the_third_flag`].
+    const SAVE: &str = "RUNNER_TEST_SAVE";
+    const SMALL: Options = Options { objects: 300, checkpoints: true, save: None, quit_at: None };
+
+    fn flawless() -> Level {
+        let mut level = Level::new(SMALL.objects);
+        while level.step(Autopilot::EXPERT.jumps(&level)) != Some(Outcome::Finished) {
+            assert_eq!(level.deaths, 0);
+        }
+        level
+    }
+
+    #[test]
+    #[ignore = "run by the next test, as a process of its own"]
+    fn child_plays_to_the_third_flag() {
+        let save = std::env::var_os(SAVE).map(PathBuf::from);
+        assert!(play(&Options { save, quit_at: Some(3), ..SMALL }).unwrap().score > 0);
+    }
+
+    #[test]
+    fn a_game_that_quit_at_a_flag_continues_in_another_process() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("runner.save");
+        let mut child = std::process::Command::new(std::env::current_exe().unwrap());
+        child.args(["--ignored", "child_plays_to_the_third_flag"]).env(SAVE, &path);
+        assert!(child.output().unwrap().status.success());
+
+        let options = Options { save: Some(path), ..SMALL };
+        let at_flag = play(&Options { quit_at: Some(3), ..SMALL }).unwrap();
+        assert_eq!(Record::of(&at_flag).verify(&begin(&options).unwrap()), Ok(()));
+        assert_eq!(Record::of(&flawless()).verify(&play(&options).unwrap()), Ok(()));
+
+        let other_level = begin(&Options { objects: 301, ..options }).err().unwrap();
+        assert!(other_level.to_string().contains("is not built as it was"));
+    }
+
     #[test]
     fn dying_at_flags_ends_as_a_flawless_run_does() {
-        let mut flawless = Level::new(300);
-        while flawless.step(Autopilot::EXPERT.jumps(&flawless)) != Some(Outcome::Finished) {
-            assert_eq!(flawless.deaths, 0);
-        }
+        let flawless = flawless();
         for checkpoints in [true, false] {
-            let level = play(&Options { objects: 300, checkpoints }).unwrap();
+            let level = play(&Options { checkpoints, ..SMALL }).unwrap();
             assert!(level.deaths >= 20);
             assert_eq!(Record::of(&flawless).verify(&level), Ok(()));
         }
