@@ -2,9 +2,11 @@
 //! `--publish` takes that output on standard input, and writes it into the page.
 
 mod access;
+mod checksums;
 mod compile;
 mod entity;
 mod families;
+mod files;
 mod harness;
 mod operations;
 mod pools;
@@ -24,6 +26,9 @@ const TABLES: &[(&str, fn())] = &[
     ("rewind", rewind::run),
     ("soak", rewind::soak),
     ("rollback", rollback::run),
+    ("checksums", checksums::run),
+    ("files", files::vectors),
+    ("level-files", files::levels),
     ("operations", operations::run),
     ("compile", compile::run),
 ];
