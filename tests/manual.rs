@@ -15,4 +15,6 @@ pages! {
     fields: "../docs/fields.md",
     registry: "../docs/registry.md",
     rewind: "../docs/rewind.md",
+    inspection: "../docs/inspection.md",
+    files: "../docs/files.md",
 }
