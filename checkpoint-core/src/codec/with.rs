@@ -152,7 +152,7 @@ impl<T, A: Convert<T>> With<T> for A {
 ///
 /// #[derive(Checkpoint)]
 /// struct Peer {
-///     #[checkpoint(with = As<[u8; 4]>)]
+///     #[checkpoint(with = As<u32>)]
 ///     address: std::net::Ipv4Addr,
 /// }
 ///

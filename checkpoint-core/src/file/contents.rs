@@ -7,7 +7,7 @@ use alloc::vec::Vec;
 use super::checks::Validator;
 use super::error::ensure;
 use super::origin::Origin;
-use super::schema::{MAX_NAME, Native, decode};
+use super::schema::{Native, decode, is_name};
 use super::validate::Fuel;
 use super::{Error, envelope};
 use crate::inspect::body::{Body, Column, Group, TRANSFORM, Tree, state, word};
@@ -80,7 +80,7 @@ fn validate_group(group: &Group<'_>, fuel: &mut Fuel) -> Result<(), Error> {
         group.generations.len() == group.states.len(),
         "slots and generations differ in number",
     )?;
-    ensure(group.path.len() <= MAX_NAME, "a path is too long")?;
+    ensure(is_name(group.path), "a path is not a name")?;
     let last = if group.tree.is_some() { state::EXEMPT } else { state::TRACKED };
     let slots = group.states.iter().zip(group.generations);
     let unsound = slots.fold(false, |any, (&state, &generation)| {

@@ -12,8 +12,10 @@ use crate::inspect::schema::{Field, Form, PerShape, Schema, Type, Variant};
 use crate::inspect::wire::{Input, Put};
 use crate::schema::{self as native, Shape};
 
-/// Bounds the text that one byte of a file can be shown as.
-pub const MAX_NAME: usize = 4096;
+/// Whether a name from a file is fit to print, once for each value that has it.
+pub fn is_name(text: &str) -> bool {
+    text.len() <= 4096 && !text.contains(char::is_control)
+}
 
 /// One of the game's types.
 pub struct Native {
@@ -217,7 +219,7 @@ fn variant(input: &mut Input<'_>) -> Option<Variant> {
 }
 
 fn name(input: &mut Input<'_>) -> Option<String> {
-    input.text().filter(|name| name.len() <= MAX_NAME).map(String::from)
+    input.text().filter(|name| is_name(name)).map(String::from)
 }
 
 fn number(input: &mut Input<'_>) -> Option<usize> {

@@ -9,6 +9,7 @@ pub trait Put {
     /// Whatever `fill` writes, after its length as a `u64`.
     fn block<R>(&mut self, fill: impl FnOnce(&mut Self) -> R) -> R;
 
+    #[cfg(feature = "file")]
     #[inline]
     fn put_u32(&mut self, number: u32) {
         self.put(&number.to_le_bytes());

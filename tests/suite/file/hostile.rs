@@ -1,5 +1,7 @@
 //! What must hold of any bytes at all. The fuzzer runs this file too.
 
+#![expect(clippy::box_collection, reason = "a box changes how a value is laid out")]
+
 use checkpoint_core::inspect::{Dump, checksum};
 use checkpoint_core::{Checkpoint, Snapshot, file};
 use fastrand::Rng;

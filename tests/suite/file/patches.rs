@@ -50,7 +50,7 @@ fn fields_and_variants_are_added_removed_reordered_renamed_and_widened() {
         #[checkpoint(alias = "Hero")]
         struct Knight {
             bag: Vec<Item>,
-            title: Box<String>,
+            title: Box<(String,)>,
             speed: f64,
             #[checkpoint(alias = "mana")]
             magic: i128,
@@ -66,7 +66,7 @@ fn fields_and_variants_are_added_removed_reordered_renamed_and_widened() {
             Key,
         }
     }
-    let title = Box::new(String::from("Sir"));
+    let title = Box::new((String::from("Sir"),));
     let fresh =
         Knight { bag: vec![Item::Sword], title, speed: 0.0, magic: 0, level: 7, hp: 0.into() };
     let potion = Item::Potion { runes: vec!['x'], label: "red".into(), doses: 2 };
@@ -242,7 +242,7 @@ fn migrations_run_on_the_files_that_need_them() {
         let scale = if version < 3 { 20 } else { 1 };
         let mut new = (0u8, Pool::from_iter([1, 2].map(|hp| Bat { hp: hp * scale, lives: 0 })));
         format.from_bytes(&bytes, &mut new).unwrap();
-        new.1.values().last().map(|bat| (bat.hp, bat.lives)).unwrap()
+        new.1.values().next_back().map(|bat| (bat.hp, bat.lives)).unwrap()
     };
     assert_eq!([1, 2, 3].map(migrated), [(40, 7), (4, 0), (2, 0)]);
 }
