@@ -43,10 +43,7 @@ fn pool() {
         let reads = [
             (
                 time(|| {
-                    source
-                        .iter()
-                        .cloned()
-                        .fold(Pool::new(), |mut pool, entity| (pool.spawn(entity), pool).1)
+                    { let mut pool = Pool::new(); pool.extend(source.iter().cloned()); pool }
                 }),
                 size,
             ),

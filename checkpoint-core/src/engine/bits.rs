@@ -150,6 +150,12 @@ impl Bits {
         }
     }
 
+    /// Passes each member to `visit`, in ascending order.
+    #[inline]
+    pub fn for_each(&self, mut visit: impl FnMut(usize)) {
+        self.batches(|rows| each::<true>(rows, #[inline(always)] |_, row| visit(row)));
+    }
+
     /// The words, for guards that each set their own bit.
     #[inline]
     pub fn cells(&mut self) -> &[Cell<u64>] {

@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use super::bits::{Bits, each};
+use super::bits::Bits;
 use super::image::{Image, Live, Saved};
 use super::ledger::Ledger;
 use super::tape::Tape;
@@ -141,13 +141,7 @@ impl<T, C: Codec<T>> Store<T, C> {
     #[inline]
     pub fn restore(&mut self, mark: Mark, mut restore: impl FnMut(usize, Saved<'_, T, C>)) {
         let Some(image) = self.image(mark) else { return };
-        self.dirty.batches(|rows| {
-            each::<true>(
-                rows,
-                #[inline(always)]
-                |_, row| restore(row, image.saved(row)),
-            );
-        });
+        self.dirty.for_each(#[inline(always)] |row| restore(row, image.saved(row)));
         self.settle(mark);
     }
 
@@ -191,7 +185,7 @@ impl<T, C: Codec<T>> Store<T, C> {
         if !self.versions.is_empty() {
             let mut versions = core::mem::take(&mut self.versions);
             if let Some(image) = self.image(mark) {
-                self.dirty.iter().for_each(|row| versions[row] = image.extras[row].version);
+                self.dirty.for_each(|row| versions[row] = image.extras[row].version);
             }
             self.versions = versions;
         }
@@ -238,7 +232,7 @@ impl<T, C: Codec<T>> Store<T, C> {
         if care.kept {
             self.clock = self.clock.wrapping_add(1);
             self.versions.resize(self.dirty.len(), 0);
-            self.dirty.iter().for_each(|row| self.versions[row] = self.clock);
+            self.dirty.for_each(|row| self.versions[row] = self.clock);
         }
         self.spread(mark);
         let (dirty, stale) = self.dirty_and_stale(mark);

@@ -30,7 +30,10 @@ impl<T: Checkpoint> Default for Column<T> {
 impl<T: Checkpoint> Column<T> {
     #[inline(always)]
     pub fn get(&self, row: usize, id: AnyId) -> Option<&T> {
-        self.entries.get(row)?.as_ref().filter(|entry| entry.id == id).map(|entry| &entry.object)
+        match self.entries.get(row) {
+            Some(Some(entry)) if entry.id == id => Some(&entry.object),
+            _ => None,
+        }
     }
 
     #[inline(always)]

@@ -2,7 +2,7 @@
 
 use core::cell::Cell;
 use core::fmt;
-use core::iter::{Enumerate, FusedIterator};
+use core::iter::FusedIterator;
 use core::ops::{Deref, DerefMut};
 use core::slice;
 
@@ -44,7 +44,8 @@ impl<'a, T> Mut<'a, T> {
     /// ```
     #[inline(always)]
     pub fn into_inner(guard: Self) -> &'a mut T {
-        guard.dirty[guard.row / 64].update(|word| word | 1 << (guard.row % 64));
+        let word = &guard.dirty[guard.row / 64];
+        word.set(word.get() | 1 << (guard.row % 64));
         guard.object
     }
 }
@@ -74,13 +75,17 @@ impl<T: fmt::Debug> fmt::Debug for Mut<'_, T> {
 /// The objects of one type with their ids, from [`Pool::iter`](crate::Pool::iter).
 pub struct Iter<'a, T> {
     entries: slice::Iter<'a, Option<Entry<T>>>,
+    /// The row of the first of `entries`.
+    row: usize,
     left: usize,
 }
 
 /// The same for writing, from [`Pool::iter_mut`](crate::Pool::iter_mut).
 pub struct IterMut<'a, T> {
-    entries: Enumerate<slice::IterMut<'a, Option<Entry<T>>>>,
+    entries: slice::IterMut<'a, Option<Entry<T>>>,
     dirty: &'a [Cell<u64>],
+    /// The row of the first of `entries`.
+    row: usize,
     left: usize,
 }
 
@@ -89,7 +94,7 @@ impl<'a, T: Checkpoint> Iter<'a, T> {
     #[inline]
     pub(crate) fn new(column: Option<(&'a Column<T>, usize)>) -> Self {
         let (entries, left) = column.map_or((&[][..], 0), |(column, len)| (&column.entries, len));
-        Self { entries: entries.iter(), left }
+        Self { entries: entries.iter(), row: 0, left }
     }
 }
 
@@ -101,47 +106,29 @@ impl<'a, T: Checkpoint> IterMut<'a, T> {
             Some((column, len)) => (&mut column.entries, column.store.get_mut().dirty.cells(), len),
             None => (&mut [], &[], 0),
         };
-        Self { entries: entries.iter_mut().enumerate(), dirty, left }
-    }
-}
-
-impl<'a, T> Iter<'a, T> {
-    #[inline(always)]
-    fn item(entry: &'a Option<Entry<T>>, _: ()) -> Option<(Id<T>, &'a T)> {
-        entry.as_ref().map(|entry| (entry.id.typed(), &entry.object))
-    }
-
-    #[inline(always)]
-    fn context(&self) {}
-}
-
-impl<'a, T> IterMut<'a, T> {
-    #[inline(always)]
-    fn item(
-        (row, entry): (usize, &'a mut Option<Entry<T>>),
-        dirty: &'a [Cell<u64>],
-    ) -> Option<(Id<T>, Mut<'a, T>)> {
-        let entry = entry.as_mut()?;
-        Some((entry.id.typed(), Mut::new(&mut entry.object, dirty, row)))
-    }
-
-    #[inline(always)]
-    fn context(&self) -> &'a [Cell<u64>] {
-        self.dirty
+        Self { entries: entries.iter_mut(), dirty, row: 0, left }
     }
 }
 
 /// Counting the objects that are left ends a loop at the last one, however many rows follow it.
+/// The loops use no adapter and no closure, each of which is a call in a debug build.
 macro_rules! iterators {
-    ($($name:ident: $object:ty),*) => {$(
+    ($($name:ident: $object:ty, |$this:ident, $entry:ident, $row:ident| $lend:expr;)*) => {$(
         impl<'a, T> Iterator for $name<'a, T> {
             type Item = (Id<T>, $object);
 
             #[inline(always)]
-            fn next(&mut self) -> Option<Self::Item> {
-                self.left = self.left.checked_sub(1)?;
-                let context = self.context();
-                self.entries.find_map(|entry| Self::item(entry, context))
+            fn next(&mut $this) -> Option<Self::Item> {
+                while $this.left > 0 {
+                    let Some(entry) = $this.entries.next() else { break };
+                    let $row = $this.row;
+                    $this.row += 1;
+                    if let Some($entry) = entry {
+                        $this.left -= 1;
+                        return Some(($entry.id.typed(), $lend));
+                    }
+                }
+                None
             }
 
             #[inline]
@@ -152,10 +139,11 @@ macro_rules! iterators {
 
         impl<T> DoubleEndedIterator for $name<'_, T> {
             #[inline]
-            fn next_back(&mut self) -> Option<Self::Item> {
-                self.left = self.left.checked_sub(1)?;
-                let context = self.context();
-                self.entries.by_ref().rev().find_map(|entry| Self::item(entry, context))
+            fn next_back(&mut $this) -> Option<Self::Item> {
+                $this.left = $this.left.checked_sub(1)?;
+                let $entry = $this.entries.by_ref().flatten().next_back()?;
+                let $row = $this.row + $this.entries.len();
+                Some(($entry.id.typed(), $lend))
             }
         }
 
@@ -170,11 +158,14 @@ macro_rules! iterators {
     )*};
 }
 
-iterators!(Iter: &'a T, IterMut: Mut<'a, T>);
+iterators! {
+    Iter: &'a T, |self, entry, _row| &entry.object;
+    IterMut: Mut<'a, T>, |self, entry, row| Mut::new(&mut entry.object, self.dirty, row);
+}
 
 impl<T> Clone for Iter<'_, T> {
     fn clone(&self) -> Self {
-        Self { entries: self.entries.clone(), left: self.left }
+        Self { entries: self.entries.clone(), ..*self }
     }
 }
 
