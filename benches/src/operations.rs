@@ -43,7 +43,9 @@ fn pool() {
         let reads = [
             (
                 time(|| {
-                    { let mut pool = Pool::new(); pool.extend(source.iter().cloned()); pool }
+                    let mut pool = Pool::new();
+                    pool.extend(source.iter().cloned());
+                    pool
                 }),
                 size,
             ),

@@ -24,6 +24,8 @@ pub struct Writer {
     kept: usize,
     /// Addresses of the shared values written so far.
     seen: HashSet<usize>,
+    /// Whether `seen` outlasts `clear`.
+    sharing: bool,
 }
 
 impl Writer {
@@ -45,9 +47,18 @@ impl Writer {
     pub fn clear(&mut self) {
         self.len = 0;
         self.kept = 0;
-        if !self.seen.is_empty() {
+        if !(self.sharing || self.seen.is_empty()) {
             self.seen.clear();
         }
+    }
+
+    /// Starts a pass over many values. With `sharing`, a target that several of them point to is
+    /// written only with the first.
+    #[inline]
+    pub(crate) fn begin_pass(&mut self, sharing: bool) {
+        self.sharing = false;
+        self.clear();
+        self.sharing = sharing;
     }
 
     /// Appends `len` stale bytes, all of which the caller must overwrite.

@@ -21,6 +21,22 @@ pub trait Collection {
     /// Its timeline, whose lock is held for the length of a save.
     fn timeline(&self) -> &SpinMutex<Timeline<Claim>>;
 
+    /// The same, with no lock.
+    fn timeline_mut(&mut self) -> &mut Timeline<Claim>;
+
+    /// Forgets what dropped handles held, and drops the objects that nobody holds any more.
+    #[inline]
+    fn collect(&mut self)
+    where
+        Self: Sized,
+    {
+        let timeline = self.timeline_mut();
+        if timeline.has_mail() || timeline.has_expired() {
+            self.timeline().lock().collect(&mut |command| self.command(command));
+            (self as &dyn Collection).sweep();
+        }
+    }
+
     /// Carries out `command` on each of its stores.
     fn command(&self, command: &mut Command);
 
@@ -60,12 +76,6 @@ impl dyn Collection + '_ {
             drop(timeline);
             self.sweep();
         }
-    }
-
-    /// Forgets what dropped handles held.
-    pub(crate) fn collect(&self) {
-        self.timeline().lock().collect(&mut |command| self.command(command));
-        self.sweep();
     }
 
     /// Drops the objects that nobody holds any more, with no lock held.

@@ -10,6 +10,8 @@ use crate::codec::Codec;
 use crate::collection::Handles;
 use crate::engine::Request;
 use crate::engine::log::Log;
+use crate::equality::same_entries;
+use crate::snapshot::lend;
 use crate::{Checkpoint, Portable, RestoreError};
 
 /// The kept values of one frame, outside any pool.
@@ -177,7 +179,9 @@ impl<T: Checkpoint> History<T> {
 
     /// Records `state` unless it equals the current frame, and returns whether it did.
     ///
-    /// Called every frame, this gives a puzzle game undo and redo.
+    /// Called every frame, this gives a puzzle game undo and redo. Only bytes can be compared, so
+    /// every saved field needs them; an object in a registry that has none may always count as
+    /// changed.
     ///
     /// ```
     /// # use checkpoint_core::History;
@@ -235,6 +239,29 @@ impl<T: Checkpoint> History<T> {
         self.restore(state, self.frames.start + index as u64)
     }
 
+    /// Lends `work` a history that is one of `state`'s own untagged fields, and `state` itself.
+    ///
+    /// ```
+    /// use checkpoint_core::{Checkpoint, History};
+    ///
+    /// #[derive(Checkpoint)]
+    /// struct Game { #[checkpoint] x: u32, past: History<Game> }
+    ///
+    /// let game = &mut Game { x: 1, past: History::with_capacity(60) };
+    /// History::lend(game, |game| &mut game.past, |past, game| past.record(game));
+    /// game.x = 2;
+    /// History::lend(game, |game| &mut game.past, |past, game| past.rewind(game, 0))?;
+    /// assert_eq!(game.x, 1);
+    /// # Ok::<(), checkpoint_core::RestoreError>(())
+    /// ```
+    pub fn lend<R>(
+        state: &mut T,
+        field: impl Fn(&mut T) -> &mut Self,
+        work: impl FnOnce(&mut Self, &mut T) -> R,
+    ) -> R {
+        lend(state, field, Self::with_capacity(1), work)
+    }
+
     fn within(&self, asked: usize, limit: usize) -> Result<(), RestoreError> {
         match (self.is_empty(), asked <= limit) {
             (true, _) => Err(RestoreError::Empty),
@@ -248,7 +275,7 @@ impl<T: Checkpoint> History<T> {
         let (blank, kept) =
             (T::Codec::default(), self.kept.binary_search_by_key(&frame, |kept| kept.frame));
         let codec = kept.map_or(&blank, |index| &self.kept[index].codec);
-        codec.check(state)?;
+        codec.check(Some(state))?;
         self.handles.restore(state, Some(frame))?;
         self.log.seek(frame, &mut self.image, |_| {});
         Reader::new(&self.image).restore(codec, state);
@@ -260,7 +287,13 @@ impl<T: Checkpoint> History<T> {
         self.arena.clear();
         self.arena.value(&mut T::Codec::default(), state);
         self.log.seek(self.cursor, &mut self.image, |_| {});
-        let mut differs = self.arena.kept() > 0 || !self.image.starts_with(self.arena.bytes());
+        let (record, tail) = self.arena.bytes().split_at(T::Codec::SIZE);
+        let same = self.image.strip_prefix(record).is_some_and(|saved| {
+            saved.starts_with(tail)
+                || (T::Codec::shape().total_care().unordered
+                    && same_entries(T::Codec::shape(), record, tail, saved))
+        });
+        let mut differs = self.arena.kept() > 0 || !same;
         let ours = self.handles.visit(state, Some(self.cursor), |collection, mark| {
             differs = differs || collection.differs(mark);
         });
@@ -270,11 +303,14 @@ impl<T: Checkpoint> History<T> {
     /// Adds the arena, and the values that `codec` kept, as `frame`.
     fn write(&mut self, frame: u64, codec: T::Codec) {
         let bytes = self.arena.bytes();
+        self.log.seek(frame.saturating_sub(1), &mut self.image, |_| {});
+        let len = self.log.extent(bytes.len(), 1);
+        self.image.reserve_exact(len.saturating_sub(self.image.len()));
+        self.image.resize(len, 0);
+        self.image.shrink_to_fit();
         if frame == 0 {
-            self.image = bytes.to_vec();
+            self.image.copy_from_slice(bytes);
         } else {
-            self.log.seek(frame - 1, &mut self.image, |_| {});
-            self.image.resize(self.image.len().max(bytes.len()), 0);
             self.log.write(0, &mut self.image[..bytes.len()], bytes);
             self.log.commit(&self.image);
         }

@@ -48,13 +48,14 @@ extern crate self as checkpoint_core;
 extern crate std;
 
 #[doc(hidden)]
-#[path = "private.rs"]
+#[path = "private/mod.rs"]
 pub mod __private;
 mod arena;
 mod checkpoint;
 mod codec;
 mod collection;
 pub mod engine;
+mod equality;
 mod error;
 #[cfg(feature = "file")]
 pub mod file;

@@ -110,11 +110,14 @@ pub struct Care {
     pub kept: bool,
     /// A restore can be refused, so the value must be checked first.
     pub check: bool,
+    /// The value has a hash map, so different bytes do not prove different values.
+    pub unordered: bool,
 }
 
 impl Care {
     /// Plain data.
-    pub const NONE: Self = Self { unseen: false, visit: false, kept: false, check: false };
+    pub const NONE: Self =
+        Self { unseen: false, visit: false, kept: false, check: false, unordered: false };
     /// Only [`unseen`](Self::unseen).
     pub const UNSEEN: Self = Self { unseen: true, ..Self::NONE };
     /// Only [`visit`](Self::visit).
@@ -130,6 +133,7 @@ impl Care {
             visit: self.visit | other.visit,
             kept: self.kept | other.kept,
             check: self.check | other.check,
+            unordered: self.unordered | other.unordered,
         }
     }
 }

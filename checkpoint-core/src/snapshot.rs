@@ -109,7 +109,7 @@ impl<T: Checkpoint> Snapshot<T> {
         if !self.saved {
             return Err(RestoreError::Empty);
         }
-        self.codec.check(state)?;
+        self.codec.check(Some(state))?;
         self.handles.restore(state, None)?;
         Reader::new(self.arena.bytes()).restore(&self.codec, state);
         Ok(())
@@ -140,7 +140,7 @@ impl<T: Checkpoint> Snapshot<T> {
     /// assert_eq!(game.score, 0);
     /// ```
     pub fn save_in(state: &mut T, field: impl Fn(&mut T) -> &mut Self) {
-        lend(state, field, |snapshot, state| snapshot.save(state));
+        lend(state, field, Self::new(), |snapshot, state| snapshot.save(state));
     }
 
     /// Restores `state` from a snapshot that is one of its own untagged fields.
@@ -153,7 +153,7 @@ impl<T: Checkpoint> Snapshot<T> {
         state: &mut T,
         field: impl Fn(&mut T) -> &mut Self,
     ) -> Result<(), RestoreError> {
-        lend(state, field, |snapshot, state| snapshot.restore(state))
+        lend(state, field, Self::new(), |snapshot, state| snapshot.restore(state))
     }
 
     /// Forgets the saved state. The objects that only it held are dropped at the next save or
@@ -193,9 +193,10 @@ impl<T: Checkpoint> Snapshot<T> {
 }
 
 /// Takes a field out of `state` while `work` runs, and puts it back even if `work` panics.
-pub(crate) fn lend<T, V: Default, R>(
+pub(crate) fn lend<T, V, R>(
     state: &mut T,
     field: impl Fn(&mut T) -> &mut V,
+    stand_in: V,
     work: impl FnOnce(&mut V, &mut T) -> R,
 ) -> R {
     struct Loan<'a, T, V, F: Fn(&mut T) -> &mut V>(&'a mut T, V, F);
@@ -206,7 +207,7 @@ pub(crate) fn lend<T, V: Default, R>(
         }
     }
 
-    let value = mem::take(field(state));
+    let value = mem::replace(field(state), stand_in);
     let mut loan = Loan(state, value, field);
     work(&mut loan.1, loan.0)
 }

@@ -9,6 +9,8 @@ use syn::{Attribute, Error, Expr, ExprPath, LitStr, Meta, Path, Result, Token, T
 pub enum Mode {
     Bare,
     Clone,
+    /// `Clone`, where the user has said that a pointer's target need not be restored.
+    Pointer,
     With(Box<Type>),
     Fields(Vec<syn::Field>),
     Reset(Option<Box<Expr>>),
@@ -41,6 +43,7 @@ impl Mode {
         match self {
             Self::Bare => "#[checkpoint]",
             Self::Clone => "clone",
+            Self::Pointer => "pointer",
             Self::With(_) => "with",
             Self::Fields(_) => "fields",
             Self::Reset(_) => "reset",
@@ -132,6 +135,7 @@ impl FieldAttrs {
             options(attr, |name, meta| {
                 let mode = match name {
                     "clone" => flag(&meta, name).map(|()| Mode::Clone)?,
+                    "pointer" => flag(&meta, name).map(|()| Mode::Pointer)?,
                     "skip" => flag(&meta, name).map(|()| Mode::Skip)?,
                     "with" => Mode::With(value(&meta, "with = YourType")?),
                     "fields" => Mode::Fields(fields(&meta)?),
@@ -148,7 +152,7 @@ impl FieldAttrs {
                     }
                     _ => {
                         return Err(meta.error(
-                            "unknown option; a field takes `clone`, `with`, `fields`, `reset`, `skip`, `default` or `alias`",
+                            "unknown option; a field takes `clone`, `pointer`, `with`, `fields`, `reset`, `skip`, `default` or `alias`",
                         ));
                     }
                 };
@@ -189,7 +193,7 @@ impl TypeAttrs {
                     set(&mut parsed.core, name, &meta, value(&meta, "crate = path::to::it")?)
                 }
                 "alias" => alias(&meta).map(|alias| parsed.aliases.push(alias)),
-                "clone" | "with" | "fields" | "reset" | "skip" | "default" => {
+                "clone" | "pointer" | "with" | "fields" | "reset" | "skip" | "default" => {
                     Err(meta.error(format!("`{name}` goes on a field, not on the type")))
                 }
                 _ => Err(meta.error(

@@ -17,7 +17,7 @@ pub fn derive(input: &Input) -> TokenStream {
     let Plan { nodes, items, functions, conditions, .. } = &plan;
     let (this, codec, probes) = (&nodes.this, &nodes.codec, &nodes.probes);
     let (parameters, _, own_clause) = input.syntax.generics.split_for_impl();
-    let bounds = bounds(&plan);
+    let (parameters, bounds) = (nodes.spell(parameters), bounds(&plan));
     let names: Vec<_> = plan.all_saved().map(|field| &field.name).collect();
     let codecs = plan.all_saved().map(|field| &field.codec);
     let (methods, shape, markers) =
@@ -90,7 +90,7 @@ fn scoped(attrs: Option<&TypeAttrs>, items: &TokenStream) -> TokenStream {
         .or_else(|| named("checkpoint-bevy").map(|plugin| quote!(::#plugin::checkpoint_core)))
         .unwrap_or_else(|| quote!(::checkpoint_core));
     quote! {
-        #[allow(deprecated, private_bounds, non_camel_case_types, clippy::type_complexity)]
+        #[allow(deprecated, clippy::type_complexity)]
         const _: () = {
             use #core::__private as __cp;
             #items
@@ -101,8 +101,10 @@ fn scoped(attrs: Option<&TypeAttrs>, items: &TokenStream) -> TokenStream {
 /// The type's own predicates and those that its fields add, each followed by a comma.
 fn bounds(plan: &Plan) -> TokenStream {
     let own = plan.input.syntax.generics.where_clause.iter().flat_map(|clause| &clause.predicates);
-    let added = &plan.nodes.bounds;
-    quote!(#(#own,)* #(#added,)*)
+    // A repeated bound with a higher-ranked lifetime in it would be ambiguous.
+    let mut seen = BTreeSet::new();
+    let added = plan.nodes.bounds.iter().filter(|bound| seen.insert(bound.to_string()));
+    plan.nodes.spell(quote!(#(#own,)* #(#added,)*))
 }
 
 /// The properties that the codec has if its fields' codecs do.
@@ -111,7 +113,7 @@ fn bounds(plan: &Plan) -> TokenStream {
 /// would otherwise be an error.
 fn markers(plan: &Plan) -> TokenStream {
     let (this, codec, bounds) = (&plan.nodes.this, &plan.nodes.codec, bounds(plan));
-    let (parameters, _, _) = plan.input.syntax.generics.split_for_impl();
+    let parameters = plan.nodes.spell(plan.input.syntax.generics.split_for_impl().0);
     // An enum's fields were asserted to be whole, and asking again would be a cycle.
     let in_place = plan.complex().filter(|_| !plan.input.is_enum);
     let (codecs, types): (Vec<_>, Vec<_>) =
@@ -122,7 +124,7 @@ fn markers(plan: &Plan) -> TokenStream {
     };
 
     let label = |field: &Saved| match &field.source.member {
-        Member::Named(name) => name.clone(),
+        Member::Named(name) => format_ident!("r#{}", name, span = Span::call_site()),
         Member::Unnamed(index) => format_ident!("_{}", index.index),
     };
     let (complex, labels) = (plan.complex().map(|field| &field.codec), plan.complex().map(label));
@@ -132,7 +134,7 @@ fn markers(plan: &Plan) -> TokenStream {
     extended
         .params
         .extend::<[syn::GenericParam; 2]>([parse_quote!(__Depth), parse_quote!(__Field)]);
-    let (extended, _, _) = extended.split_for_impl();
+    let extended = plan.nodes.spell(extended.split_for_impl().0);
     quote! {
         impl #parameters __cp::Rebuilds<#this> for #codec where #bounds #whole {}
 

@@ -2,6 +2,7 @@
 
 mod ast;
 mod attr;
+mod branchless;
 mod expand;
 mod methods;
 mod mirror;
@@ -20,6 +21,7 @@ use syn::{DeriveInput, parse_macro_input};
 /// |---|---|---|
 /// | `#[checkpoint]` | field | Save it. |
 /// | `#[checkpoint(clone)]` | field | Save it with `Clone`. |
+/// | `#[checkpoint(pointer)]` | field | Save which thing an `Rc`, `Arc` or reference points to, and leave that thing alone. |
 /// | `#[checkpoint(with = Type)]` | field | Save it through a `With` or a `Convert`. |
 /// | `#[checkpoint(fields(x: f32, y: f32))]` | field | Save a foreign struct as its public fields, all of which are listed and `Copy`. |
 /// | `#[checkpoint(reset)]`, `reset = expr` | field | Do not save it; set it on every restore. |

@@ -3,6 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 
+use crate::branchless;
 use crate::plan::{Plan, Saved, VariantPlan};
 
 /// Everything in `impl Codec`, except the shape.
@@ -11,7 +12,7 @@ pub fn codec_items(plan: &Plan) -> TokenStream {
     let (constants, pack, save) = (constants(plan), pack(plan), save(plan));
     let (restore, rebuild, visits) = (restore(plan), rebuild(plan), visits(plan));
     let duplicate = duplicate(plan);
-    let (quick_pack, quick_restore) = branchless(plan).unzip();
+    let (quick_pack, quick_restore) = branchless::prologues(plan).unzip();
     quote! {
         #constants
 
@@ -173,7 +174,7 @@ fn restore(plan: &Plan) -> TokenStream {
 }
 
 /// An expression that builds a variant from `__fields` and `tail`, or returns `None`.
-fn construct(
+pub fn construct(
     VariantPlan { path, saved, reset, .. }: &VariantPlan,
     tail: &TokenStream,
 ) -> TokenStream {
@@ -226,83 +227,43 @@ fn duplicate(plan: &Plan) -> Option<TokenStream> {
     Some(quote! {
         #[inline]
         fn duplicate(__value: &#this) -> __cp::Option<#this> {
-            #[allow(unused_imports)]
             use __cp::Uncloneable as _;
             __cp::Some(#path { #(#fields,)* })
         }
     })
 }
 
-/// What `pack` and `restore` start with for a small enum with data, whose variant is hard to guess.
-fn branchless(plan: &Plan) -> Option<(TokenStream, TokenStream)> {
-    let resets = plan.variants.iter().any(|variant| !variant.reset.is_empty());
-    plan.all_saved().next().filter(|_| (2..=6).contains(&plan.variants.len()) && !resets)?;
-    let codec = &plan.nodes.this;
-    let codec = quote!(<Self as __cp::Codec<#codec>>);
-    let suits = quote!(const { __cp::suits(#codec::INERT, #codec::SIZE - 1) });
-    let (paths, tags) =
-        (plan.variants.iter().map(|variant| &variant.path), 0u32..plan.variants.len() as u32);
-
-    let packs = tags.clone().zip(&plan.variants).filter(|(_, variant)| !variant.saved.is_empty());
-    let packs = packs.map(|(tag, VariantPlan { path, saved, .. })| {
-        let fields = saved.iter().map(|Saved { source, ty, codec, .. }| {
-            let member = &source.member;
-            quote! {
-                let __field = if let #path { #member: __field, .. } = __value { __cp::Some(__field) } else { __cp::None };
-                let __to = __cp::put_either::<#ty, #codec>(__field, __to);
-            }
-        });
-        quote!(__cp::payload(__tag == #tag, |__to| { #(#fields)* }))
-    });
-    let build = |variant| {
-        let value = construct(variant, &quote!(&mut __cp::Reader::new(&[])));
-        quote!(|__fields| __cp::Some(#value))
-    };
-    let smallest = plan.variants.iter().min_by_key(|variant| variant.saved.len()).map(build);
-    let restores = tags.clone().zip(&plan.variants).map(|(tag, variant)| {
-        let (any, build) = (variant.saved.iter().all(|field| field.scalar), build(variant));
-        // The first is always written, and any other that is there writes over it.
-        let present = if tag == 0 && any { quote!(true) } else { quote!(__tag == #tag) };
-        quote!(__bin.assign::<#any>(#present, __value, &__record[1..#codec::SIZE], #build);)
-    });
-    let tags = tags.clone();
-    let pack = quote! {
-        if #suits {
-            let __tag = match __value { #(#paths { .. } => #tags,)* };
-            return __cp::put_payload(__tag, #(#packs)|*, __record);
-        }
-    };
-    let restore = quote! {
-        if #suits {
-            let __tag = __cp::take_tag::<1>(&mut __cp::Reader::new(__record));
-            return __cp::Bin::with(#smallest, |mut __bin| { #(#restores)* });
-        }
-    };
-    Some((pack, restore))
-}
-
-/// The methods that reach what is restored in place. An enum has nothing of the kind.
+/// The methods that look into fields. Only a struct's are restored in place, or have collections.
 fn visits(plan: &Plan) -> Option<TokenStream> {
-    plan.complex().next().filter(|_| !plan.input.is_enum)?;
-    let this = &plan.nodes.this;
+    plan.complex().next()?;
+    let (this, in_place) = (&plan.nodes.this, !plan.input.is_enum);
     let codecs: Vec<_> = plan.complex().map(as_codec).collect();
     let members: Vec<_> = plan.complex().map(|field| &field.source.member).collect();
     let names = plan.complex().map(|field| &field.name);
+    let values = members.iter().map(|member| match in_place {
+        true => quote!(__value.map(|__value| &__value.#member)),
+        false => quote!(__cp::None),
+    });
+    let collections = in_place.then(|| {
+        quote! {
+            #[inline]
+            fn collections(__value: &#this, __visit: &mut __cp::Visit<'_>) {
+                #(#codecs::collections(&__value.#members, __visit);)*
+            }
+
+            #[inline]
+            fn collections_mut(__value: &mut #this, __visit: &mut __cp::VisitMut<'_>) {
+                #(#codecs::collections_mut(&mut __value.#members, __visit);)*
+            }
+        }
+    });
     Some(quote! {
         #[inline]
-        fn check(&self, __value: &#this) -> __cp::Result<(), __cp::RestoreError> {
-            #(#codecs::check(&self.#names, &__value.#members)?;)*
+        fn check(&self, __value: __cp::Option<&#this>) -> __cp::Result<(), __cp::RestoreError> {
+            #(#codecs::check(&self.#names, #values)?;)*
             __cp::Ok(())
         }
 
-        #[inline]
-        fn collections(__value: &#this, __visit: &mut __cp::Visit<'_>) {
-            #(#codecs::collections(&__value.#members, __visit);)*
-        }
-
-        #[inline]
-        fn collections_mut(__value: &mut #this, __visit: &mut __cp::VisitMut<'_>) {
-            #(#codecs::collections_mut(&mut __value.#members, __visit);)*
-        }
+        #collections
     })
 }

@@ -36,6 +36,34 @@ pub fn is_scalar(ty: &Type) -> bool {
     }
 }
 
+fn is_sized(ty: &Type) -> bool {
+    !matches!(bare(ty), Type::TraitObject(_) | Type::Slice(_))
+}
+
+/// Whether `ty` is `Copy` whatever its parameters are.
+fn is_pointer(ty: &Type) -> bool {
+    matches!(
+        bare(ty),
+        Type::FnPtr(_) | Type::Reference(syn::TypeReference { mutability: None, .. })
+    )
+}
+
+fn is_long_array(ty: &Type) -> bool {
+    let Type::Array(array) = bare(ty) else { return false };
+    let short = array.len.to_token_stream().to_string().parse().is_ok_and(|len: u64| len <= 32);
+    !(short || is_scalar(ty))
+}
+
+/// Whether the name of `ty` is only like a container's. That takes a probe, which a generic type
+/// cannot have.
+fn is_guess(ty: &Type) -> bool {
+    let name = last_segment(ty).unwrap_or_default();
+    let family = name.strip_suffix("Map").or(name.strip_suffix("Set"));
+    family.is_some_and(|family| {
+        !["Hash", "BTree", "Index", "Slot"].iter().any(|known| family.ends_with(known))
+    })
+}
+
 /// The items of what looks like a container. The name is only a hint, which a probe confirms.
 fn items(ty: &Type) -> Vec<&Type> {
     let arguments = parts(ty);
@@ -50,19 +78,18 @@ fn items(ty: &Type) -> Vec<&Type> {
             }
             None => 0,
         },
-        "Rc" | "Arc" => usize::from(
-            arguments
-                .first()
-                .is_some_and(|first| last_segment(first).is_some() && !parts(first).is_empty()),
-        ),
+        "Rc" | "Arc" => usize::from(arguments.first().is_some_and(|first| {
+            last_segment(first).is_some()
+                && !parts(first).is_empty()
+                && parts(first).into_iter().all(is_sized)
+        })),
         "Vec" | "VecDeque" | "BinaryHeap" | "ArrayVec" | "Option" | "Pool" | "Cell" | "RefCell"
         | "Mutex" | "RwLock" | "Wrapping" | "Saturating" | "Reverse" | "Range" => 1,
         "Result" => 2,
         _ if name.ends_with("Map") => 2,
         _ => usize::from(name.ends_with("Set")),
     };
-    let sized = |item: &&Type| !matches!(bare(item), Type::TraitObject(_) | Type::Slice(_));
-    let items: Vec<_> = arguments.into_iter().take(count).filter(sized).collect();
+    let items: Vec<_> = arguments.into_iter().take(count).filter(|item| is_sized(item)).collect();
     if items.len() == count { items } else { Vec::new() }
 }
 
@@ -94,12 +121,15 @@ impl<'a> Nodes<'a> {
     pub fn field(&mut self, ty: &Type, mode: &Mode) -> (TokenStream, bool) {
         let (spelled, generic) = (self.spell(ty), self.is_generic(ty));
         match mode {
-            Mode::Clone if generic => {
-                self.bounds.push(quote!(#spelled: ::core::clone::Clone));
+            Mode::Clone | Mode::Pointer if generic => {
+                self.bounds.push(quote!(#spelled: __cp::Clone));
                 (given(&spelled, &quote!(__cp::AsClone<#spelled>), ty), true)
             }
             Mode::Clone => {
                 (self.probe(ty, &quote!(()), &quote!(()), &quote!({ __cp::CLONE_PROBE })), false)
+            }
+            Mode::Pointer => {
+                (self.probe(ty, &quote!(()), &quote!(()), &quote!({ __cp::POINTER_PROBE })), false)
             }
             Mode::With(adapter) => {
                 let with = self.spell(adapter);
@@ -124,7 +154,13 @@ impl<'a> Nodes<'a> {
             if self.is_this(ty) {
                 return given(&spelled, &self.codec, ty);
             }
-            if items.is_empty() || (named && !self.needs_look(ty)) {
+            if is_pointer(ty) {
+                if let Type::Reference(_) = bare(ty) {
+                    self.bounds.push(quote!(#spelled: __cp::Sync));
+                }
+                return given(&spelled, &quote!(__cp::AsCopy<#spelled>), ty);
+            }
+            if items.is_empty() || is_guess(ty) || (named && !self.needs_look(ty)) {
                 self.bounds.push(quote!(#spelled: __cp::Checkpoint));
                 return at(quote!(__cp::Node<#spelled, { __cp::OWN }>), ty);
             }
@@ -138,7 +174,8 @@ impl<'a> Nodes<'a> {
         let types: Vec<_> = items.iter().map(|item| self.spell(item)).collect();
         let nodes: Vec<_> = items.iter().map(|item| self.node(item, markers)).collect();
         if !items.is_empty() && (!named || self.is_generic(ty)) {
-            return at(quote!(__cp::Node<#spelled, { __cp::CONTAINER }, (#(#nodes,)*)>), ty);
+            let kind = if is_long_array(ty) { quote!(LONG_ARRAY) } else { quote!(CONTAINER) };
+            return at(quote!(__cp::Node<#spelled, { __cp::#kind }, (#(#nodes,)*)>), ty);
         }
         let stage = if markers { quote!({ __cp::MARKER_PROBE }) } else { quote!(0) };
         self.probe(ty, &quote!((#(#types,)*)), &quote!((#(#nodes,)*)), &stage)
@@ -163,6 +200,7 @@ impl<'a> Nodes<'a> {
     fn needs_look(&self, ty: &Type) -> bool {
         items(ty).into_iter().any(|item| {
             self.is_this(item)
+                || is_pointer(item)
                 || !(self.is_generic(item) || is_scalar(item))
                 || self.needs_look(item)
         })

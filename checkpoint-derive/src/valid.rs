@@ -94,14 +94,14 @@ fn check_field(input: &Input, field: &Field) -> Result<()> {
     let (found, message) = match field.mode() {
         Mode::Clone => (
             find(field.ty, &is_shared_cell),
-            "`clone` would restore this pointer but not what it points to; write a bare `#[checkpoint]`, which restores both",
+            "`clone` would restore this pointer but not what it points to; write a bare `#[checkpoint]`, which restores both, or `#[checkpoint(pointer)]` if the pointer is all that matters",
         ),
         Mode::Bare => (
             find(
                 field.ty,
                 &|ty| matches!(ty, Type::Reference(reference) if is_cell(&reference.elem)),
             ),
-            "this would restore the reference but not what it points to; use `#[checkpoint(with = ..)]`, or `clone` if the reference is all that matters",
+            "this would restore the reference but not what it points to; use `#[checkpoint(with = ..)]`, or `#[checkpoint(pointer)]` if the reference is all that matters",
         ),
         _ => return Ok(()),
     };

@@ -168,3 +168,23 @@ fn a_state_keeps_its_own_snapshot_through_a_panic() {
     assert_eq!(Snapshot::restore_in(&mut game, |game| &mut game.flag), Ok(()));
     assert_eq!(game.score, 0);
 }
+
+#[test]
+fn what_a_hook_writes_is_in_the_next_save() {
+    #[derive(Checkpoint)]
+    #[checkpoint(after_restore = Self::pay)]
+    struct Lives(u8);
+
+    impl Lives {
+        fn pay(&mut self) {
+            self.0 -= 1;
+        }
+    }
+
+    let mut state = ([Lives(9)], Pool::from_iter([Lives(9)]), checkpoint_core::Registry::new());
+    let id = state.2.spawn(Lives(9));
+    for _ in 0..2 {
+        Snapshot::of(&state).restore(&mut state).unwrap();
+    }
+    assert_eq!([state.0[0].0, state.1.values().next().unwrap().0, state.2[id].0], [7; 3]);
+}

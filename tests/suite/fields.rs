@@ -290,3 +290,15 @@ fn a_slot_map_hands_out_the_same_keys_again() {
     assert_eq!((level.0.len(), level.0[keys[1]]), (1, G));
     assert_eq!([F; 4].map(|value| level.0.insert(value)), later);
 }
+
+#[test]
+fn a_large_array_of_a_foreign_type_stays_off_the_stack() {
+    #[derive(Checkpoint)]
+    struct Picture(Box<[Foreign; 512 * 512]>);
+
+    let mut picture = Picture(vec![F; 512 * 512].try_into().unwrap());
+    let flag = Snapshot::of(&picture);
+    picture.0.fill(G);
+    flag.restore(&mut picture).unwrap();
+    assert!(picture.0.iter().all(|&pixel| pixel == F));
+}

@@ -124,3 +124,35 @@ fn a_snapshot_crosses_threads_when_its_game_does() {
     let level = level.join().unwrap().unwrap();
     assert_eq!((level.0[coin], level.1[cart]), (1, 2));
 }
+
+#[test]
+fn references_functions_and_lookalikes_may_be_generic() {
+    #[derive(Checkpoint)]
+    struct GridMap<K, V>(K, V);
+
+    #[derive(Checkpoint)]
+    struct Level<'a, T: PartialEq<Option<Box<Self>>>>(
+        &'a NoTraits,
+        Vec<&'a T>,
+        fn(&mut T),
+        GridMap<String, T>,
+    )
+    where
+        Self: Send;
+
+    #[derive(Checkpoint)]
+    struct Score(u8);
+
+    impl<T> PartialEq<Option<T>> for Score {
+        fn eq(&self, _: &Option<T>) -> bool {
+            false
+        }
+    }
+
+    let saved =
+        Level(&NoTraits, vec![&Score(1)], |score| score.0 += 1, GridMap("a".into(), Score(2)));
+    let mut level = Level(&NoTraits, vec![], |_| {}, GridMap("b".into(), Score(0)));
+    Snapshot::of(&saved).restore(&mut level).unwrap();
+    level.2(&mut level.3.1);
+    assert_eq!((level.1[0].0, &*level.3.0, level.3.1.0), (1, "a", 3));
+}

@@ -1,9 +1,11 @@
 //! What a history offers beyond the model test.
 
+use std::collections::HashSet;
+
 use checkpoint_core::{Checkpoint, History, Pool, Registry, RestoreError, Snapshot};
 use fastrand::Rng;
 
-use crate::support::{Sprite, Sprites};
+use crate::support::{Sprite, Sprites, panic_message};
 
 #[derive(Checkpoint, Clone, Debug, Default, PartialEq)]
 #[checkpoint(all)]
@@ -129,4 +131,93 @@ fn the_budget_counts_destroyed_objects_but_not_those_of_a_pinned_snapshot() {
     assert_eq!(sprites.loaded().len(), 500 + history.len());
     pinned.restore(&mut pool).unwrap();
     assert_eq!(pool.len(), 500);
+}
+
+#[test]
+fn a_rewind_that_panics_leaves_the_frames_sound() {
+    #[derive(Checkpoint)]
+    #[checkpoint(after_restore = Self::fail_if_told)]
+    struct Counter(u32, #[checkpoint(skip)] bool);
+
+    impl Counter {
+        fn fail_if_told(&mut self) {
+            assert!(!std::mem::take(&mut self.1), "told");
+        }
+    }
+
+    let (mut pool, mut history) = (Pool::new(), History::with_capacity(9));
+    let id = pool.spawn(Counter(0, false));
+    for frame in 0..7 {
+        if frame == 4 {
+            pool[id].1 = true;
+            assert_eq!(panic_message(|| _ = history.rewind(&mut pool, 2)), "told");
+        }
+        pool[id].0 = frame * frame;
+        history.record(&pool);
+    }
+    for frame in 0..7 {
+        history.seek(&mut pool, frame as usize).unwrap();
+        assert_eq!(pool[id].0, frame * frame);
+    }
+}
+
+#[test]
+fn the_order_of_a_hash_set_is_not_a_move() {
+    let mut state =
+        (HashSet::<u32>::from_iter(0..25), Pool::from_iter([HashSet::<u32>::from_iter(0..25)]));
+    let mut history = History::with_capacity(99);
+    for step in 0..20 {
+        for boxes in [&mut state.0, &mut state.1.values_mut().next().unwrap()] {
+            boxes.remove(&step);
+            boxes.insert(step + 25);
+        }
+        assert!(history.record_if_changed(&state));
+    }
+    for _ in 1..20 {
+        history.rewind(&mut state, 1).unwrap();
+        state.0 = state.0.drain().collect();
+        state.1.values_mut().for_each(|mut boxes| *boxes = boxes.drain().collect());
+        assert!(!history.record_if_changed(&state));
+    }
+}
+
+#[test]
+fn a_change_that_cannot_be_seen_is_recorded() {
+    #[derive(Checkpoint)]
+    struct Sly(#[checkpoint(clone)] std::cell::Cell<u8>);
+
+    let (mut world, mut history) = (Registry::new(), History::with_capacity(9));
+    let id = world.spawn(Sly(0.into()));
+    history.record(&world);
+    world[id].0.set(1);
+    assert!(history.record_if_changed(&world));
+}
+
+#[test]
+fn the_budget_recovers_from_a_burst() {
+    let (mut state, mut history) =
+        ((Vec::new(), Pool::new(), Registry::new()), History::with_budget(300_000));
+    let mut frames = Vec::new();
+    for frame in 0..3000u32 {
+        let count = if frame % 1000 == 100 { 6000 } else { 3 + frame % 3 };
+        state.0 = vec![[frame; 16]; count as usize];
+        state.1.clear();
+        state.2.clear();
+        state.1.extend(state.0.iter().map(|_| frame.to_string()));
+        state.0.iter().for_each(|&value| _ = state.2.spawn(value));
+        history.record(&state);
+        frames.push(state.0.clone());
+        if frame % 50 == 49 {
+            for index in [0, history.len() - 1] {
+                history.seek(&mut state, index).unwrap();
+                let expected = &frames[frames.len() - history.len() + index];
+                assert_eq!(&state.0, expected);
+                assert!(
+                    state.1.values().cloned().eq(expected.iter().map(|value| value[0].to_string()))
+                );
+                assert!(state.2.iter::<[u32; 16]>().map(|(_, value)| value).eq(expected));
+            }
+        }
+    }
+    assert!(history.bytes() <= 300_000 && history.len() > 15, "{history:?}");
 }

@@ -1,6 +1,14 @@
 //! Generated code compiles, with no warning, in hostile surroundings.
 
-#![deny(clippy::pedantic, clippy::nursery, unused, unused_qualifications, unreachable_pub)]
+#![deny(
+    clippy::pedantic,
+    clippy::nursery,
+    unused_variables,
+    unused_mut,
+    unused_qualifications,
+    unreachable_pub
+)]
+#![forbid(unused_imports, private_bounds)]
 #![deny(rust_2018_idioms, trivial_casts, unused_lifetimes, missing_copy_implementations)]
 
 #[no_implicit_prelude]

@@ -135,3 +135,50 @@ fn trait_objects_are_restored_in_place_or_refused() {
     }
     assert_eq!(flag.restore(&mut arena).map(|()| arena.score), Ok(0));
 }
+
+#[test]
+fn a_retyped_box_behind_a_pointer_is_refused_too() {
+    let shared = Rc::new(RefCell::new(Box::new(Orc::<1>(9, 0)) as Box<dyn Entity>));
+    let mut state = (1u8, vec![Some(shared.clone())]);
+    let flag = Snapshot::of(&state);
+    (state, *shared.borrow_mut()) = ((2, vec![]), Box::new(Orc::<2>(9, 0)));
+    assert!(matches!(flag.restore(&mut state), Err(RestoreError::Retyped { .. })));
+    assert_eq!(state.0, 2);
+}
+
+#[test]
+fn a_pool_saves_a_shared_target_once() {
+    let map = Rc::new(RefCell::new(vec![0u8; 100_000]));
+    let mut pool: Pool<_> = (0..100).map(|_| map.clone()).collect();
+    let (flag, events) = (Snapshot::of(&pool), pool.subscribe());
+    assert!(flag.bytes(&pool) < 150_000);
+    flag.restore(&mut pool).unwrap();
+    assert_eq!(events.drain().count(), 0);
+
+    pool.destroy(pool.ids().next().unwrap());
+    map.borrow_mut()[0] = 1;
+    let later = Snapshot::of(&pool);
+    for (flag, value) in [(&flag, 0), (&later, 1)] {
+        flag.restore(&mut pool).unwrap();
+        assert_eq!(map.borrow()[0], value);
+    }
+}
+
+#[test]
+fn a_pointer_field_leaves_its_target_alone_and_is_let_go_with_the_last_snapshot() {
+    struct Mixer(u8);
+
+    #[derive(Checkpoint)]
+    struct Bell(#[checkpoint(pointer)] Rc<RefCell<Mixer>>);
+
+    let mixer = Rc::new(RefCell::new(Mixer(0)));
+    let mut bells = Pool::new();
+    let id = bells.spawn(Bell(mixer.clone()));
+    let flag = Snapshot::of(&bells);
+    (bells[id].0, mixer.borrow_mut().0) = (Rc::new(Mixer(5).into()), 1);
+    flag.restore(&mut bells).unwrap();
+    assert_eq!(bells[id].0.borrow().0, 1);
+    drop(flag);
+    bells.destroy(id);
+    assert_eq!(Rc::strong_count(&mixer), 1);
+}

@@ -62,7 +62,7 @@ impl<T, S: Strategy<T>> Codec<T> for Present<T, S> {
         self.0.save(value, out);
     }
 
-    fn check(&self, value: &T) -> Result<(), RestoreError> {
+    fn check(&self, value: Option<&T>) -> Result<(), RestoreError> {
         self.0.check(value)
     }
 

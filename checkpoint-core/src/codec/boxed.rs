@@ -21,11 +21,7 @@ impl<C: Default> Boxed<C> {
         if let Some(codec) = &mut self.0 {
             return out.value(&mut **codec, value);
         }
-        let (mut codec, kept) = (C::default(), out.kept());
-        out.value(&mut codec, value);
-        if out.kept() != kept {
-            self.0 = Some(Box::new(codec));
-        }
+        self.0 = super::save_anew(value, out).map(Box::new);
     }
 
     /// Calls `read` with the value's codec.
@@ -54,8 +50,8 @@ impl<T, C: Codec<T>> Codec<Box<T>> for Boxed<C> {
         self.write(&**value, out);
     }
 
-    fn check(&self, value: &Box<T>) -> Result<(), RestoreError> {
-        self.with(|codec| codec.check(value))
+    fn check(&self, value: Option<&Box<T>>) -> Result<(), RestoreError> {
+        self.0.as_ref().map_or(Ok(()), |codec| codec.check(value.map(|value| &**value)))
     }
 
     #[inline]

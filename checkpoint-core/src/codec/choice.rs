@@ -1,6 +1,7 @@
 //! `Option` and `Result`, laid out like any derived enum.
 
 use super::{Codec, Rebuilds, branchless, forget, whole};
+use crate::RestoreError;
 use crate::arena::{Reader, Writer};
 use crate::schema::{Field, Form, Shape, Variant};
 
@@ -55,6 +56,11 @@ impl<T, C: Codec<T>> Codec<Option<T>> for Maybe<C> {
             None => forget(&mut self.0),
             Some(value) => self.0.save(value, out),
         }
+    }
+
+    #[inline]
+    fn check(&self, _: Option<&Option<T>>) -> Result<(), RestoreError> {
+        self.0.check(None)
     }
 
     #[inline]
@@ -123,6 +129,11 @@ impl<T, E, A: Codec<T>, B: Codec<E>> Codec<Result<T, E>> for Either<A, B> {
                 self.1.save(error, out);
             }
         }
+    }
+
+    #[inline]
+    fn check(&self, _: Option<&Result<T, E>>) -> Result<(), RestoreError> {
+        self.0.check(None).and(self.1.check(None))
     }
 
     #[inline]

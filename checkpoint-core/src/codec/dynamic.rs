@@ -76,7 +76,7 @@ macro_rules! erased {
             }
 
             fn check_erased(&self, codec: &$erased) -> Result<(), RestoreError> {
-                codec.downcast_ref::<T::Codec>().expect(SAME_TYPE).check(self)
+                codec.downcast_ref::<T::Codec>().expect(SAME_TYPE).check(Some(self))
             }
 
             fn restore_erased(&mut self, codec: &$erased, tail: &mut Reader<'_>) {
@@ -119,7 +119,8 @@ impl<E: ?Sized, T: ?Sized + DynCheckpoint<E>> Codec<Box<T>> for Dynamic<E> {
         T::save_erased(value, &mut self.codec, out);
     }
 
-    fn check(&self, value: &Box<T>) -> Result<(), RestoreError> {
+    fn check(&self, value: Option<&Box<T>>) -> Result<(), RestoreError> {
+        let Some(value) = value else { return Ok(()) };
         let (id, found) = T::concrete(value);
         match (self.concrete, &self.codec) {
             (Some((saved_id, _)), Some(codec)) if saved_id == id => T::check_erased(value, codec),
@@ -145,6 +146,7 @@ impl<E: ?Sized, T: ?Sized + DynCheckpoint<E>> Codec<Box<T>> for Dynamic<E> {
                 visit: true,
                 kept: true,
                 check: true,
+                ..Care::NONE
             })
         }
     }

@@ -116,6 +116,11 @@ mod slotmap {
                     map.values().enumerate().for_each(|(index, value)| self.1.save(index, value, out));
                 }
 
+                #[inline]
+                fn check(&self, _: Option<&$map<K, V>>) -> Result<(), crate::RestoreError> {
+                    self.1.check::<V>()
+                }
+
                 fn restore(&self, map: &mut $map<K, V>, record: &[u8], tail: &mut Reader<'_>) {
                     self.0.restore(map, record, tail);
                     for (index, value) in map.values_mut().enumerate() {

@@ -162,11 +162,10 @@ impl<I: Interior, C: Codec<I::Inner>> Codec<I> for Guarded<C> {
         }
     }
 
-    fn check(&self, value: &I) -> Result<(), RestoreError> {
+    fn check(&self, value: Option<&I>) -> Result<(), RestoreError> {
+        let Some(value) = value.filter(|_| !C::FIXED) else { return self.0.check(None) };
         let mut result = Ok(());
-        if !C::PLAIN {
-            value.read(|inner| result = self.0.check(inner));
-        }
+        value.read(|inner| result = self.0.check(Some(inner)));
         result
     }
 

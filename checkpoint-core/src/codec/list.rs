@@ -7,6 +7,7 @@ use alloc::vec::Vec;
 use core::mem;
 
 use super::{Codec, Rebuilds, pack_len, put, read_len, whole};
+use crate::RestoreError;
 use crate::arena::{Reader, Writer};
 use crate::schema::{Form, Shape};
 
@@ -23,12 +24,18 @@ impl<C: Default> Elements<C> {
         if let Some(codec) = self.0.get_mut(index).filter(|_| size_of::<C>() > 0) {
             return out.value(codec, value);
         }
-        let (mut codec, kept) = (C::default(), out.kept());
-        out.value(&mut codec, value);
-        if size_of::<C>() > 0 && out.kept() != kept {
+        if let Some(codec) = super::save_anew(value, out) {
             self.0.resize_with(index, C::default);
             self.0.push(codec);
         }
+    }
+
+    #[inline]
+    pub fn check<T>(&self) -> Result<(), RestoreError>
+    where
+        C: Codec<T>,
+    {
+        if C::FIXED { Ok(()) } else { self.0.iter().try_for_each(|codec| codec.check(None)) }
     }
 
     /// Calls `read` with the codec of the element at `index`.
@@ -197,10 +204,14 @@ impl<S: Sequence, C: Codec<S::Item>> Codec<S> for List<C> {
     }
 
     #[inline]
+    fn check(&self, _: Option<&S>) -> Result<(), RestoreError> {
+        self.0.check::<S::Item>()
+    }
+
+    #[inline]
     fn restore(&self, value: &mut S, record: &[u8], tail: &mut Reader<'_>) {
-        let mut source = Saved { codecs: &self.0, index: 0, tail: tail.clone() };
+        let mut source = Saved { codecs: &self.0, index: 0, tail };
         value.refill(read_len(record), &mut source);
-        *tail = source.tail;
     }
 
     #[inline]
@@ -232,7 +243,7 @@ fn save_fixed<T, C: Codec<T>>(codecs: &mut [C], values: &[T], out: &mut Writer) 
 struct Saved<'a, 'b, C> {
     codecs: &'a Elements<C>,
     index: usize,
-    tail: Reader<'b>,
+    tail: &'a mut Reader<'b>,
 }
 
 impl<T, C: Codec<T>> Source<T> for Saved<'_, '_, C> {
@@ -245,7 +256,7 @@ impl<T, C: Codec<T>> Source<T> for Saved<'_, '_, C> {
             self.index += values.len();
             let mut tail = self.tail.clone();
             codecs.iter().zip(values).for_each(|(codec, value)| tail.restore(codec, value));
-            self.tail = tail;
+            *self.tail = tail;
             return;
         }
         for value in values {

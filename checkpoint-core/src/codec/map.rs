@@ -5,8 +5,9 @@ use alloc::collections::{BTreeMap, BTreeSet};
 use super::list::Elements;
 use super::scalar::Scalar;
 use super::{Codec, Rebuilds, pack_len, read_len, whole};
+use crate::RestoreError;
 use crate::arena::{Reader, Writer};
-use crate::schema::{Form, Shape};
+use crate::schema::{Care, Form, Shape};
 
 /// A collection of values by key.
 pub trait Table: Default {
@@ -65,6 +66,8 @@ macro_rules! map_and_set {
         }
 
         impl<K, V, $($hasher)?> super::Growable for $map<K, V, $($hasher)?> {}
+
+        impl<K, V: super::SharedCell, $($hasher)?> super::SharedCell for $map<K, V, $($hasher)?> {}
 
         container! {
             [$($hasher)?] $map<K, V, $($hasher)?> { K: A + Rebuilds<K>, V: B + Rebuilds<V> }
@@ -135,6 +138,11 @@ impl<M: Table, K: Codec<M::Key>, V: Codec<M::Value>> Codec<M> for Map<K, V> {
         });
     }
 
+    #[inline]
+    fn check(&self, _: Option<&M>) -> Result<(), RestoreError> {
+        self.keys.check::<M::Key>().and(self.values.check::<M::Value>())
+    }
+
     /// While the map has the saved keys in the saved order, nothing is hashed or allocated.
     fn restore(&self, map: &mut M, record: &[u8], tail: &mut Reader<'_>) {
         let len = read_len(record);
@@ -169,6 +177,9 @@ impl<M: Table, K: Codec<M::Key>, V: Codec<M::Value>> Codec<M> for Map<K, V> {
     }
 
     fn shape() -> &'static Shape {
-        const { &Shape::of::<M>(4, Form::Map { key: K::shape, value: V::shape, ordered: M::ORDERED }) }
+        const {
+            &Shape::of::<M>(4, Form::Map { key: K::shape, value: V::shape, ordered: M::ORDERED })
+                .needing(Care { unordered: !M::ORDERED, ..Care::NONE })
+        }
     }
 }

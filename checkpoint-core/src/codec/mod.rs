@@ -3,12 +3,14 @@
 #[macro_use]
 mod macros;
 
+mod array;
 mod boxed;
 pub mod branchless;
 mod choice;
 mod dynamic;
 mod each;
 mod foreign;
+mod inclusive;
 mod interior;
 mod kept;
 mod list;
@@ -22,6 +24,7 @@ mod with;
 
 use core::marker::PhantomData;
 
+pub use self::array::Array;
 pub use self::dynamic::{DynCheckpoint, Dynamic};
 pub use self::each::Each;
 #[cfg(feature = "serde")]
@@ -59,9 +62,10 @@ pub trait Codec<T>: Default {
     #[inline(always)]
     fn save(&mut self, _value: &T, _out: &mut Writer) {}
 
-    /// Finds out, before anything is changed, whether `value` can be restored.
+    /// Finds out, before anything is changed, whether `value` can be restored. With no value,
+    /// that leaves what shared pointers lead to.
     #[inline(always)]
-    fn check(&self, _value: &T) -> Result<(), RestoreError> {
+    fn check(&self, _value: Option<&T>) -> Result<(), RestoreError> {
         Ok(())
     }
 
@@ -240,4 +244,12 @@ impl<T, C: Codec<T>> ReadOnce<T, C> {
     fn record<'a: 'r, 'r>(record: &'r [u8], tail: &mut Reader<'a>) -> &'r [u8] {
         if C::PLAIN { record } else { tail.take(C::SIZE) }
     }
+}
+
+/// Saves `value` with a new codec, and returns that if it kept anything.
+#[inline(always)]
+fn save_anew<T, C: Codec<T>>(value: &T, out: &mut Writer) -> Option<C> {
+    let (mut codec, kept) = (C::default(), out.kept());
+    out.value(&mut codec, value);
+    (size_of::<C>() > 0 && out.kept() != kept).then_some(codec)
 }

@@ -1,10 +1,10 @@
-//! Tuples, arrays and the standard library's plain structs, all restored by position.
+//! Tuples and the standard library's plain structs, all restored by position.
 
 use core::cmp::Reverse;
 use core::num::{Saturating, Wrapping};
-use core::ops::{Range, RangeFrom, RangeInclusive, RangeTo, RangeToInclusive};
+use core::ops::{Range, RangeFrom, RangeTo, RangeToInclusive};
 
-use super::{Codec, Convert, Flat, HasBytes, Rebuilds, Via, whole};
+use super::{Codec, Flat, HasBytes, Rebuilds};
 use crate::RestoreError;
 use crate::arena::{Reader, Writer};
 use crate::collection::Collection;
@@ -43,8 +43,8 @@ macro_rules! product {
             }
 
             #[inline]
-            fn check(&self, value: &$ty) -> Result<(), RestoreError> {
-                $(self.0.$index.check(&value.$field)?;)*
+            fn check(&self, value: Option<&$ty>) -> Result<(), RestoreError> {
+                $(self.0.$index.check(value.map(|value| &value.$field))?;)*
                 Ok(())
             }
 
@@ -130,120 +130,4 @@ container! {
     [] RangeFrom<T> { T: C } => Product<(C,)>;
     [] RangeTo<T> { T: C } => Product<(C,)>;
     [] RangeToInclusive<T> { T: C } => Product<(C,)>;
-    [const N: usize] [T; N] { T: C } => Array<C, N>;
-}
-
-/// Saves an inclusive range as its ends and whether iteration has exhausted it.
-#[derive(Debug)]
-pub struct Inclusive;
-
-macro_rules! inclusive_ranges {
-    ($($ty:ty)*, $exhaust:expr) => {$(
-        leaf! { [] RangeInclusive<$ty> => Via<Inclusive, Self>; }
-
-        impl Convert<RangeInclusive<$ty>> for Inclusive {
-            type State = ($ty, $ty, bool);
-            const PURE: bool = true;
-
-            fn to_state(range: &RangeInclusive<$ty>) -> Self::State {
-                (*range.start(), *range.end(), range.start() == range.end() && range.is_empty())
-            }
-
-            fn from_state((start, end, exhausted): Self::State) -> RangeInclusive<$ty> {
-                let mut range = start..=end;
-                if exhausted {
-                    $exhaust(&mut range);
-                }
-                range
-            }
-        }
-    )*};
-}
-
-inclusive_ranges!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize char, Iterator::next);
-inclusive_ranges!(f32 f64, core::convert::identity);
-
-/// Saves an array.
-#[derive(Debug)]
-pub struct Array<C, const N: usize>([C; N]);
-
-impl<C: Default, const N: usize> Default for Array<C, N> {
-    #[inline]
-    fn default() -> Self {
-        Self(core::array::from_fn(|_| C::default()))
-    }
-}
-
-impl<T, C: Rebuilds<T>, const N: usize> Rebuilds<[T; N]> for Array<C, N> {}
-impl<C: Flat, const N: usize> Flat for Array<C, N> {}
-impl<D, F, C: HasBytes<D, F>, const N: usize> HasBytes<D, F> for Array<C, N> {}
-
-impl<T, C: Codec<T>, const N: usize> Codec<[T; N]> for Array<C, N> {
-    const SIZE: usize = N * C::SIZE;
-    const FIXED: bool = C::FIXED;
-    const PLAIN: bool = C::PLAIN;
-    const INERT: bool = C::INERT;
-
-    #[inline(always)]
-    fn pack(values: &[T; N], record: &mut [u8]) {
-        C::pack_slice(values, record);
-    }
-
-    #[inline]
-    fn save(&mut self, values: &[T; N], out: &mut Writer) {
-        if !C::PLAIN {
-            self.0.iter_mut().zip(values).for_each(|(codec, value)| codec.save(value, out));
-        }
-    }
-
-    #[inline]
-    fn check(&self, values: &[T; N]) -> Result<(), RestoreError> {
-        self.0.iter().zip(values).try_for_each(|(codec, value)| codec.check(value))
-    }
-
-    #[inline(always)]
-    fn restore(&self, values: &mut [T; N], record: &[u8], tail: &mut Reader<'_>) {
-        if C::PLAIN {
-            return C::restore_slice(values, record);
-        }
-        let mut record = Reader::new(record);
-        for (codec, value) in self.0.iter().zip(values) {
-            codec.restore(value, record.take(C::SIZE), tail);
-        }
-    }
-
-    #[inline]
-    fn rebuild(&self, record: &[u8], tail: &mut Reader<'_>) -> Option<[T; N]> {
-        let mut record = Reader::new(record);
-        let values = self.0.each_ref().map(|codec| codec.rebuild(record.take(C::SIZE), tail));
-        values.iter().all(Option::is_some).then(|| values.map(whole))
-    }
-
-    fn shape() -> &'static Shape {
-        const { &Shape::of::<[T; N]>(N * C::SIZE, Form::Array(C::shape, N)) }
-    }
-
-    #[inline]
-    fn pack_slice(values: &[[T; N]], records: &mut [u8]) {
-        C::pack_slice(values.as_flattened(), records);
-    }
-
-    #[inline]
-    fn restore_slice(values: &mut [[T; N]], records: &[u8]) {
-        C::restore_slice(values.as_flattened_mut(), records);
-    }
-
-    #[inline]
-    fn collections(values: &[T; N], visit: &mut dyn FnMut(&dyn Collection)) {
-        if !C::PLAIN {
-            values.iter().for_each(|value| C::collections(value, visit));
-        }
-    }
-
-    #[inline]
-    fn collections_mut(values: &mut [T; N], visit: &mut dyn FnMut(&mut dyn Collection)) {
-        if !C::PLAIN {
-            values.iter_mut().for_each(|value| C::collections_mut(value, visit));
-        }
-    }
 }

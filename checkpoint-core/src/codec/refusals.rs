@@ -32,6 +32,6 @@ pub trait IsSavedAsBytes<F> {}
 
 #[diagnostic::on_unimplemented(
     message = "`clone` would restore the pointer in `{Self}` but not what it points to",
-    note = "write a bare `#[checkpoint]`, which restores both"
+    note = "write a bare `#[checkpoint]`, which restores both, or `#[checkpoint(pointer)]` if the pointer is all that matters"
 )]
 pub trait RewoundByClone {}

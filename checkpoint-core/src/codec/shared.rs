@@ -8,6 +8,7 @@ use super::boxed::Boxed;
 use super::interior::{Guarded, Interior, SharedCodec};
 use super::{Codec, Flat, whole};
 use crate::Checkpoint;
+use crate::RestoreError;
 use crate::arena::{Reader, Writer};
 use crate::schema::{Care, Form, Shape};
 
@@ -27,6 +28,11 @@ pub trait SharedCell {}
 
 impl<P: SharedCell> SharedCell for Option<P> {}
 impl<P: SharedCell> SharedCell for alloc::vec::Vec<P> {}
+impl<P: SharedCell> SharedCell for alloc::collections::VecDeque<P> {}
+impl<P: SharedCell, const N: usize> SharedCell for [P; N] {}
+
+/// Copying a reference to a lock would not rewind the lock, even where an alias hides it.
+impl<T: Interior> super::Known for &T {}
 
 macro_rules! pointers {
     ($($pointer:ident)*) => {$(
@@ -68,6 +74,13 @@ impl<P: Clone + Deref<Target: Sized>, C: SharedCodec<P::Target>> Codec<P> for Sh
         } else {
             self.target = None;
         }
+    }
+
+    #[inline]
+    fn check(&self, _: Option<&P>) -> Result<(), RestoreError> {
+        self.target
+            .as_ref()
+            .map_or(Ok(()), |target| target.with(|codec| codec.check(self.pointer.as_deref())))
     }
 
     fn rebuild(&self, _: &[u8], tail: &mut Reader<'_>) -> Option<P> {

@@ -89,6 +89,14 @@ impl Bits {
         self.occupied_blocks().map(|(_, words)| ones(words)).sum()
     }
 
+    /// One more than the highest member, or zero.
+    pub fn end(&self) -> usize {
+        let blocks = self.blocks.iter().rposition(|&any| any).map_or(0, |block| block + 1);
+        let words = &self.words[..self.words.len().min(blocks * 64)];
+        let last = words.iter().rposition(|&word| word != 0);
+        last.map_or(0, |index| index * 64 + 64 - words[index].leading_zeros() as usize)
+    }
+
     /// Adds every member of `other`.
     pub fn union(&mut self, other: &Self) {
         self.grow(other.len);
@@ -153,7 +161,13 @@ impl Bits {
     /// Passes each member to `visit`, in ascending order.
     #[inline]
     pub fn for_each(&self, mut visit: impl FnMut(usize)) {
-        self.batches(|rows| each::<true>(rows, #[inline(always)] |_, row| visit(row)));
+        self.batches(|rows| {
+            each::<true>(
+                rows,
+                #[inline(always)]
+                |_, row| visit(row),
+            )
+        });
     }
 
     /// The words, for guards that each set their own bit.

@@ -17,6 +17,8 @@ use alloc::collections::VecDeque;
 use alloc::vec::Vec;
 use core::ops::Range;
 
+use super::maxima::Maxima;
+
 #[derive(Debug)]
 struct Claim<K> {
     serials: Range<u64>,
@@ -35,6 +37,8 @@ pub struct Claims<K> {
     kept: VecDeque<Range<u64>>,
     /// In order of their ends.
     claims: Vec<Claim<K>>,
+    /// For each claim, one more than its first serial, or zero once it has expired.
+    starts: Maxima,
     tombstones: usize,
     pub expired: Vec<K>,
 }
@@ -42,7 +46,14 @@ pub struct Claims<K> {
 impl<K> Default for Claims<K> {
     fn default() -> Self {
         let (claims, expired) = (Vec::new(), Vec::new());
-        Self { now: 0, kept: VecDeque::new(), claims, tombstones: 0, expired }
+        Self {
+            now: 0,
+            kept: VecDeque::new(),
+            claims,
+            starts: Maxima::default(),
+            tombstones: 0,
+            expired,
+        }
     }
 }
 
@@ -76,8 +87,9 @@ impl<K> Claims<K> {
         if held {
             let (serials, before) = (since..self.now, self.total());
             // Tombstones and spare room about triple the list.
-            let bytes = bytes + 3 * size_of::<Claim<K>>();
+            let bytes = bytes + 3 * (size_of::<Claim<K>>() + size_of::<u64>());
             self.claims.push(Claim { serials, before, bytes, key: Some(key) });
+            self.starts.push(since + 1);
         }
         held
     }
@@ -107,15 +119,11 @@ impl<K> Claims<K> {
 
     /// Expires the claims that end after `serial` and lie within `gap`, where no save is left.
     fn expire(&mut self, serial: u64, gap: Range<u64>) {
-        let first = self.first_after(serial);
-        for claim in
-            self.claims[first..].iter_mut().take_while(|claim| claim.serials.end <= gap.end)
-        {
-            if let Some(key) = claim.key.take_if(|_| claim.serials.start >= gap.start) {
-                self.expired.push(key);
-                self.tombstones += 1;
-            }
-        }
+        let ending = self.first_after(serial)..self.first_after(gap.end);
+        self.starts.take_above(gap.start, ending, &mut |index| {
+            self.expired.extend(self.claims[index].key.take());
+            self.tombstones += 1;
+        });
         if self.tombstones > self.claims.len() / 2 {
             let mut before = 0;
             self.claims.retain_mut(|claim| {
@@ -124,6 +132,8 @@ impl<K> Claims<K> {
                 claim.key.is_some()
             });
             self.claims.shrink_to(2 * (self.claims.len() + self.tombstones) + 256);
+            self.starts.clear(self.claims.capacity());
+            self.claims.iter().for_each(|claim| self.starts.push(claim.serials.start + 1));
             self.tombstones = 0;
         }
     }

@@ -8,6 +8,7 @@ use super::bits::each;
 use crate::RestoreError;
 use crate::arena::{Reader, Writer};
 use crate::codec::Codec;
+use crate::equality::same_entries;
 
 /// What a row has beyond its record.
 #[derive(Debug, Default)]
@@ -248,7 +249,7 @@ impl<T, C: Codec<T>> Saved<'_, T, C> {
     ///
     /// If a trait object in it has changed its type.
     pub fn check(&self, value: &T) -> Result<(), RestoreError> {
-        self.read(|codec, _| codec.check(value))
+        self.read(|codec, _| codec.check(Some(value)))
     }
 
     /// The row's record, which is all zeros if the row was vacant.
@@ -273,6 +274,15 @@ impl<T, C: Codec<T>> Saved<'_, T, C> {
         scratch.value(&mut C::default(), value);
         let (record, tail) = scratch.bytes().split_at(C::SIZE);
         record != self.record || self.extra.is_some_and(|extra| extra.tail != tail)
+    }
+
+    /// Whether the value that `bytes_differ` left in `scratch` differs only in its hash maps' order.
+    pub(super) fn is_reordered(&self, scratch: &Writer) -> bool {
+        let (record, tail) = scratch.bytes().split_at(C::SIZE);
+        let saved = self.extra.map_or(&[][..], |extra| &extra.tail);
+        record == self.record
+            && tail.len() == saved.len()
+            && same_entries(C::shape(), record, tail, saved)
     }
 
     #[inline(always)]

@@ -146,8 +146,11 @@ impl Lanes {
         let mut grow = |offset: u32, growth: u32| {
             let (at, growth) =
                 (offset as usize, if FORWARD { growth } else { growth.wrapping_neg() });
-            store(image, at, load(image, at).wrapping_add(growth));
-            changed(at);
+            // A lane at rest may lie past the end of an image that has shrunk.
+            if growth != 0 {
+                store(image, at, load(image, at).wrapping_add(growth));
+                changed(at);
+            }
         };
         if FORWARD {
             regroup(moving, &frame.leaving, &frame.joining, merged);
@@ -175,8 +178,10 @@ impl Lanes {
 
     /// Gives back the memory of an earlier, much larger frame.
     pub fn trim(&mut self, lanes: usize) {
-        let room = 4 * lanes + 256;
-        if self.changed.capacity().max(self.merged.capacity()) > 2 * room {
+        // What one lane can take in all the buffers together.
+        const EACH: usize = 4 * size_of::<Lane>() + 5 * size_of::<u32>();
+        let room = 2 * lanes + 128;
+        if self.bytes() > 2 * EACH * room {
             self.frame.lists().into_iter().for_each(|(list, _)| list.shrink_to(room));
             for lanes in [&mut self.moving, &mut self.changed, &mut self.previous, &mut self.merged]
             {

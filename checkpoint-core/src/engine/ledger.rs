@@ -64,6 +64,7 @@ pub struct Ledger<T, C> {
     /// The tree whose image the live rows equal, where they are not dirty.
     current: Option<u32>,
     by_ticket: Vec<Option<u32>>,
+    snapshots: usize,
     spare_images: Vec<Image<T, C>>,
     spare_deltas: Vec<Delta<T, C>>,
     /// Rows wait here to be compared with the image.
@@ -87,7 +88,7 @@ default! {
     Delta { rows values unique }
     Node { parent tree holds children child delta }
     Tree { image root weight }
-    Ledger { nodes trees current by_ticket spare_images spare_deltas staging seen path }
+    Ledger { nodes trees current by_ticket snapshots spare_images spare_deltas staging seen path }
 }
 
 impl<T, C: Codec<T>> Delta<T, C> {
@@ -143,6 +144,11 @@ impl<T, C: Codec<T>> Ledger<T, C> {
         self.current.map(|tree| &self.trees[tree].image)
     }
 
+    /// Whether no snapshot is left.
+    pub fn is_idle(&self) -> bool {
+        self.snapshots == 0
+    }
+
     /// Saves the live rows, which differ from the image only where `dirty`, under `ticket`.
     pub fn save<'v>(
         &mut self,
@@ -159,6 +165,7 @@ impl<T, C: Codec<T>> Ledger<T, C> {
         };
         let root = self.trees[tree].root;
         self.nodes[root].holds += 1;
+        self.snapshots += 1;
         if ticket as usize >= self.by_ticket.len() {
             self.by_ticket.resize(ticket as usize + 1, None);
         }
@@ -319,6 +326,7 @@ impl<T, C: Codec<T>> Ledger<T, C> {
     pub fn release(&mut self, ticket: u32) {
         if let Some(node) = self.by_ticket.get_mut(ticket as usize).and_then(Option::take) {
             self.nodes[node].holds -= 1;
+            self.snapshots -= 1;
             self.tidy(node);
         }
     }

@@ -60,6 +60,10 @@ impl Key {
 pub struct Log {
     /// The frame that the image shows.
     frame: u64,
+    first: u64,
+    /// How much of the image the frames use, and the latest that may use more than half of that.
+    extent: usize,
+    crowded: u64,
     lanes: Lanes,
     blocks: VecDeque<Block>,
     keys: VecDeque<Key>,
@@ -72,11 +76,35 @@ pub struct Log {
 impl Log {
     /// A log whose image shows `frame`.
     pub fn new(frame: u64) -> Self {
-        Self { frame, ..Self::default() }
+        Self { frame, first: frame, ..Self::default() }
     }
 
     pub fn frame(&self) -> u64 {
         self.frame
+    }
+
+    /// What [`extent`](Self::extent) last gave.
+    pub fn size(&self) -> usize {
+        self.extent
+    }
+
+    /// How many `unit`s the image must have for the next frame, which has `used` that are not zero.
+    /// The image halves once the last frame that needed it has been forgotten.
+    #[inline]
+    pub fn extent(&mut self, used: usize, unit: usize) -> usize {
+        self.extent = self.extent.max(used);
+        if 2 * used + 64 > self.extent {
+            self.crowded = self.crowded.max(self.frame + 1);
+        } else if self.first > self.crowded {
+            (self.extent, self.crowded) = (self.extent / 2, self.frame + 1);
+            for key in &mut self.keys {
+                self.bytes -= key.bytes();
+                key.image.truncate(self.extent * unit);
+                key.image.shrink_to_fit();
+                self.bytes += key.bytes();
+            }
+        }
+        self.extent
     }
 
     /// Changes part of the image, as part of the next frame. See [`Lanes::write`].
@@ -177,6 +205,7 @@ impl Log {
     /// Forgets the frames before `first`, and those after the one that the image shows.
     pub fn keep(&mut self, first: u64) {
         let last = self.frame;
+        self.first = first;
         while let Some(key) = (self.keys.pop_front_if(|key| key.frame < first))
             .or_else(|| self.keys.pop_back_if(|key| key.frame > last))
         {

@@ -76,6 +76,10 @@ impl<T, C: Codec<T>> Store<T, C> {
             Work::Release(ticket) => {
                 self.ledger.release(*ticket);
                 self.tapes.retain(|tape| tape.ticket != *ticket);
+                // The image is worth keeping for the next save, unless it keeps something alive.
+                if self.care().kept && core::mem::needs_drop::<C>() && self.ledger.is_idle() {
+                    self.ledger = Ledger::default();
+                }
             }
             Work::Keep(ticket, frames) => {
                 let len = self.dirty.len();
@@ -95,8 +99,12 @@ impl<T, C: Codec<T>> Store<T, C> {
     where
         T: 'v,
     {
-        if let (Some(frame), None) = (mark.frame, self.tape(mark.ticket)) {
-            self.tapes.push(Tape::new(mark.ticket, frame, self.dirty.len()));
+        if let Some(frame) = mark.frame {
+            match tape_mut(&mut self.tapes, mark) {
+                // A restore that was refused, or that panicked, leaves it at another frame.
+                Some(tape) => tape.wind(frame - 1, self.dirty.len()),
+                None => self.tapes.push(Tape::new(mark.ticket, frame, self.dirty.len())),
+            }
         }
         let care = self.begin(mark);
         if care.unseen {
@@ -109,7 +117,7 @@ impl<T, C: Codec<T>> Store<T, C> {
             incomparable: care.kept && care.unseen,
             scratch: &mut self.scratch,
         };
-        match (mark.frame, self.tapes.iter_mut().find(|tape| tape.ticket == mark.ticket)) {
+        match (mark.frame, tape_mut(&mut self.tapes, mark)) {
             (Some(frame), Some(tape)) => tape.record(frame, &self.dirty, live),
             _ => self.ledger.save(mark.ticket, &mut self.dirty, live),
         }
@@ -127,7 +135,7 @@ impl<T, C: Codec<T>> Store<T, C> {
         let care = self.begin(mark);
         let found = match mark.frame {
             None => self.ledger.seek(mark.ticket, &mut self.dirty),
-            Some(frame) => (self.tapes.iter_mut().find(|tape| tape.ticket == mark.ticket))
+            Some(frame) => tape_mut(&mut self.tapes, mark)
                 .is_some_and(|tape| tape.seek(frame, &mut self.dirty)),
         };
         if care.unseen || care.visit {
@@ -141,7 +149,10 @@ impl<T, C: Codec<T>> Store<T, C> {
     #[inline]
     pub fn restore(&mut self, mark: Mark, mut restore: impl FnMut(usize, Saved<'_, T, C>)) {
         let Some(image) = self.image(mark) else { return };
-        self.dirty.for_each(#[inline(always)] |row| restore(row, image.saved(row)));
+        self.dirty.for_each(
+            #[inline(always)]
+            |row| restore(row, image.saved(row)),
+        );
         self.settle(mark);
     }
 
@@ -170,10 +181,15 @@ impl<T, C: Codec<T>> Store<T, C> {
     ///
     /// Kept values cannot be compared: they count as changed if the row was touched in between.
     pub fn differs(&mut self, mark: Mark, row: usize, value: &T) -> bool {
-        let mut scratch = core::mem::take(&mut self.scratch);
+        let (mut scratch, care) = (core::mem::take(&mut self.scratch), self.care());
         let differs = self.image(mark).is_none_or(|image| {
-            self.versions.get(row).is_some_and(|&version| version != image.extras[row].version)
-                || image.saved(row).bytes_differ(value, &mut scratch)
+            let saved = image.saved(row);
+            saved.bytes_differ(value, &mut scratch)
+                && !(care.unordered && saved.is_reordered(&scratch))
+                || self
+                    .versions
+                    .get(row)
+                    .is_some_and(|&version| version != image.extras[row].version)
         });
         self.scratch = scratch;
         differs
@@ -190,7 +206,8 @@ impl<T, C: Codec<T>> Store<T, C> {
             self.versions = versions;
         }
         self.spread(mark);
-        self.dirty.clear();
+        // A hook or a setter may have left a saved field other than it was saved.
+        if self.care().visit { self.park(mark) } else { self.dirty.clear() }
     }
 
     #[inline]
@@ -214,15 +231,25 @@ impl<T, C: Codec<T>> Store<T, C> {
         if !self.seek(mark) {
             return false;
         }
+        let (care, mut any) = (self.care(), false);
+        // A change inside a kept value that needs no `&mut` can be neither seen nor ruled out.
+        let incomparable = care.kept && care.unseen;
+        self.each_touched(|store, row| {
+            any = any
+                || get(row).is_some_and(|value| incomparable || store.differs(mark, row, value));
+        });
+        self.park(mark);
+        any
+    }
+
+    /// Passes each touched row to `visit`, together with the store itself.
+    #[inline]
+    pub(crate) fn each_touched(&mut self, mut visit: impl FnMut(&mut Self, usize)) {
         let mut next = self.dirty.next(0);
         while let Some(row) = next {
-            if get(row).is_some_and(|value| self.differs(mark, row, value)) {
-                break;
-            }
+            visit(self, row);
             next = self.dirty.next(row + 1);
         }
-        self.park(mark);
-        next.is_some()
     }
 
     /// Makes the dirty rows cover all those in which the live values may differ from `mark`'s image.
@@ -230,6 +257,8 @@ impl<T, C: Codec<T>> Store<T, C> {
     fn begin(&mut self, mark: Mark) -> Care {
         let care = self.care();
         if care.kept {
+            // Such rows are all saved and all restored, in order, unless hooks set another order.
+            self.scratch.begin_pass(care.unseen && !care.visit);
             self.clock = self.clock.wrapping_add(1);
             self.versions.resize(self.dirty.len(), 0);
             self.dirty.for_each(|row| self.versions[row] = self.clock);
@@ -252,7 +281,7 @@ impl<T, C: Codec<T>> Store<T, C> {
 
     #[inline]
     fn dirty_and_stale(&mut self, mark: Mark) -> (&mut Bits, &mut Bits) {
-        let tape = self.tapes.iter_mut().find(|tape| tape.ticket == mark.ticket);
+        let tape = tape_mut(&mut self.tapes, mark);
         (&mut self.dirty, tape.map_or(&mut self.ledger_stale, |tape| &mut tape.stale))
     }
 
@@ -269,4 +298,9 @@ impl<T, C: Codec<T>> Store<T, C> {
     fn tape(&self, ticket: u32) -> Option<&Tape<T, C>> {
         self.tapes.iter().find(|tape| tape.ticket == ticket)
     }
+}
+
+#[inline]
+fn tape_mut<T, C>(tapes: &mut [Tape<T, C>], mark: Mark) -> Option<&mut Tape<T, C>> {
+    tapes.iter_mut().find(|tape| tape.ticket == mark.ticket)
 }

@@ -27,6 +27,8 @@ pub struct Tape<T, C> {
     pub stale: Bits,
     /// The frame at which the column was first recorded.
     first: u64,
+    /// The rows from this one on were vacant when last recorded.
+    used: usize,
     image: Image<T, C>,
     staging: Image<T, C>,
     log: Log,
@@ -42,7 +44,7 @@ impl<T, C: Codec<T>> Tape<T, C> {
         stale.fill();
         let (image, staging) = (Image::default(), Image::default());
         let (log, swaps) = (Log::new(first), VecDeque::new());
-        Self { ticket, stale, first, image, staging, log, swaps, tails: 0 }
+        Self { ticket, stale, first, used: 0, image, staging, log, swaps, tails: 0 }
     }
 
     pub fn image(&self, frame: u64) -> Option<&Image<T, C>> {
@@ -58,13 +60,30 @@ impl<T, C: Codec<T>> Tape<T, C> {
     ) where
         T: 'v,
     {
-        self.image.grow(live.len);
+        self.used = self.used.max(dirty.end());
+        while self.used > 0 && (live.get)(self.used - 1).is_none() {
+            self.used -= 1;
+        }
+        let len = self.log.extent(self.used, C::SIZE);
+        if len < self.image.len() {
+            self.tails -= self
+                .image
+                .extras
+                .iter()
+                .skip(len)
+                .map(|extra| extra.tail.capacity())
+                .sum::<usize>();
+            self.image.shrink(len);
+        }
+        self.image.grow(len);
+        let within = |rows: &[u32]| rows.partition_point(|&row| (row as usize) < len);
         if frame == self.first {
-            dirty.batches(|rows| self.image.write::<true>(rows, live));
+            dirty.batches(|rows| self.image.write::<true>(&rows[..within(rows)], live));
             self.tails = self.image.extras.iter().map(|extra| extra.tail.capacity()).sum();
             return;
         }
         dirty.batches(|rows| {
+            let rows = &rows[..within(rows)];
             self.staging.grow(rows.len());
             self.staging.write::<false>(rows, live);
             for (index, &row) in rows.iter().enumerate() {
@@ -72,7 +91,7 @@ impl<T, C: Codec<T>> Tape<T, C> {
                 self.log.write(at * C::SIZE, self.image.record_mut(at), self.staging.record(index));
                 if !C::PLAIN {
                     let (old, new) = (&mut self.image.extras[at], &mut self.staging.extras[index]);
-                    if live.incomparable || !old.same(new) {
+                    if (live.incomparable && new.version != 0) || !old.same(new) {
                         self.tails += new.tail.capacity();
                         let extra = mem::replace(old, mem::take(new));
                         self.swaps.push_back(Swap { frame, row, extra });
@@ -84,12 +103,23 @@ impl<T, C: Codec<T>> Tape<T, C> {
         self.log.commit(&self.image.records);
     }
 
+    /// Goes to `frame`, with no restore to follow. The column has `len` rows.
+    pub fn wind(&mut self, frame: u64, len: usize) {
+        if frame != self.log.frame() {
+            let mut stale = mem::take(&mut self.stale);
+            stale.grow(len);
+            self.seek(frame, &mut stale);
+            self.stale = stale;
+        }
+    }
+
     /// Brings `frame` into the image, and adds the rows that this changes to `dirty`.
     /// Returns `false` if the column did not exist yet.
     pub fn seek(&mut self, frame: u64, dirty: &mut Bits) -> bool {
         if frame < self.first {
             return false;
         }
+        self.used = self.used.max(if frame == self.log.frame() { 0 } else { self.log.size() });
         self.image.grow(dirty.len());
         let (from, to) = (self.swaps_until(self.log.frame()), self.swaps_until(frame));
         let mut cross = |swap: &mut Swap<C>| {
@@ -113,10 +143,7 @@ impl<T, C: Codec<T>> Tape<T, C> {
         if frames.is_empty() || frames.end <= self.first {
             return false;
         }
-        let mut stale = mem::take(&mut self.stale);
-        stale.grow(len);
-        self.seek(frames.end - 1, &mut stale);
-        self.stale = stale;
+        self.wind(frames.end - 1, len);
         self.log.keep(frames.start);
         while let Some(swap) = (self.swaps.pop_front_if(|swap| swap.frame <= frames.start))
             .or_else(|| self.swaps.pop_back_if(|swap| swap.frame >= frames.end))

@@ -37,7 +37,7 @@ pub struct Command(pub(crate) Work);
 
 impl Command {
     /// Whether a store is going to look at the live values.
-    pub fn reads_rows(&self) -> bool {
+    pub(crate) fn reads_rows(&self) -> bool {
         matches!(self.0, Work::Save(_) | Work::Compare(..))
     }
 }

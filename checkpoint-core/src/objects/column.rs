@@ -95,16 +95,13 @@ impl<T: Checkpoint> Column<T> {
         tracked: impl Fn(usize) -> bool,
         mut changed: impl FnMut(AnyId),
     ) {
-        let store = self.store.get_mut();
-        let mut next = store.dirty.next(0);
-        while let Some(row) = next {
+        self.store.get_mut().each_touched(|store, row| {
             if let Some(entry) = self.entries[row].as_ref().filter(|_| tracked(row))
                 && store.differs(mark, row, &entry.object)
             {
                 changed(entry.id);
             }
-            next = store.dirty.next(row + 1);
-        }
+        });
     }
 
     /// After a seek, restores the objects in the rows that are `tracked`.

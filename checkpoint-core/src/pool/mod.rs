@@ -5,6 +5,7 @@ mod install;
 mod saving;
 mod traits;
 
+use crate::collection::Collection;
 use crate::objects::column::Column;
 use crate::objects::events::Subscribers;
 use crate::objects::graves::Graves;

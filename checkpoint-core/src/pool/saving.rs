@@ -24,16 +24,6 @@ impl<T: Checkpoint, C> Codec<Pool<T>> for Collected<C> {
     collected!(Pool<T>, Some(T::Codec::shape));
 }
 
-impl<T: Checkpoint> Pool<T> {
-    /// Drops what only dropped snapshots held.
-    #[inline]
-    pub(super) fn collect(&mut self) {
-        if self.roster.timeline.get_mut().has_mail() {
-            (self as &dyn Collection).collect();
-        }
-    }
-}
-
 impl<T: Checkpoint> Collection for Pool<T> {
     fn name(&self) -> &'static str {
         core::any::type_name::<Self>()
@@ -41,6 +31,10 @@ impl<T: Checkpoint> Collection for Pool<T> {
 
     fn timeline(&self) -> &spin::mutex::SpinMutex<Timeline<Claim>> {
         &self.roster.timeline
+    }
+
+    fn timeline_mut(&mut self) -> &mut Timeline<Claim> {
+        self.roster.timeline.get_mut()
     }
 
     fn command(&self, command: &mut Command) {
@@ -106,9 +100,7 @@ impl<T: Checkpoint> Collection for Pool<T> {
         }
         column.restore(mark, |_| true);
         subscribers.finish_restore();
-        if roster.timeline.get_mut().has_expired() {
-            (self as &dyn Collection).sweep();
-        }
+        self.collect();
     }
 }
 

@@ -6,6 +6,7 @@ use super::kind::Typed;
 use super::links::{Node, TOP};
 use super::{Admits, Place, RegistryOf, Threads, Transform};
 use crate::arena::{Reader, Writer};
+use crate::collection::Collection;
 use crate::install::{Adopt, Install, Link, Spot, Tree};
 use crate::objects::column::Column;
 use crate::objects::roster::Roster;

@@ -26,6 +26,7 @@ pub use self::place::Place;
 use self::saving::Scratch;
 pub use self::transform::Transform;
 pub use self::walk::Walk;
+use crate::collection::Collection;
 use crate::objects::events::Subscribers;
 use crate::objects::roster::Roster;
 use crate::objects::table::Table;

@@ -52,14 +52,6 @@ impl Scratch {
 }
 
 impl<S: Threads> RegistryOf<S> {
-    /// Drops what only dropped snapshots held.
-    #[inline]
-    pub(super) fn collect(&mut self) {
-        if self.roster.timeline.get_mut().has_mail() {
-            (self as &dyn Collection).collect();
-        }
-    }
-
     /// Puts back existence and links. None of the game's code runs in here.
     fn restore_tree(&mut self, mark: Mark) {
         let Self { roster, links, transforms, kinds, subscribers, scratch, .. } = self;
@@ -174,14 +166,19 @@ impl<S: Threads> Collection for RegistryOf<S> {
         &self.roster.timeline
     }
 
+    fn timeline_mut(&mut self) -> &mut Timeline<Claim> {
+        self.roster.timeline.get_mut()
+    }
+
     fn command(&self, command: &mut Command) {
         assert!(
             self.loops_running == 0 || !command.reads_rows(),
             "a registry cannot be saved inside its own `for_each`"
         );
         self.roster.stamps.command(command);
-        self.links.command(command);
         let (links, transforms) = (&self.links[..], &self.transforms[..]);
+        let occupied = |slot: usize| links.get(slot).filter(|node| slot == 0 || node.occupied());
+        self.links.store.lock().command(command, occupied);
         let tracked = |slot: usize| links[slot].tracked().then(|| &transforms[slot]);
         self.transforms.store.lock().command(command, tracked);
         self.kinds.iter().for_each(|kind| S::open(kind).command(command));
@@ -242,9 +239,7 @@ impl<S: Threads> Collection for RegistryOf<S> {
         self.restore_transforms(mark);
         self.restore_objects(mark);
         self.subscribers.finish_restore();
-        if self.roster.timeline.get_mut().has_expired() {
-            (self as &dyn Collection).sweep();
-        }
+        self.collect();
     }
 }
 

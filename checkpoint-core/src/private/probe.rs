@@ -1,26 +1,20 @@
-//! What generated code uses. Not part of the API.
+//! Choosing a field's codec at compile time.
 //!
 //! The derive describes a field's type as a tree of [`Node`]s. For each it asks the compiler which
 //! *kind* of saving the type allows, as a constant, and [`Pick`] turns that into a codec. A type
 //! that allows none gets a codec too, so that [`Valid`] alone reports the mistake, once.
 
-pub use core::any::type_name;
-pub use core::marker::PhantomData;
-pub use core::prelude::v1::{Default, None, Ok, Option, Result, Some};
-pub use core::primitive::{bool, u8, usize};
+use alloc::vec::Vec;
+use core::marker::PhantomData;
 
 use bytemuck::Pod;
 
-pub use crate::arena::{Reader, Writer};
-pub use crate::codec::branchless::{Bin, payload, put_either, put_payload, suits};
-pub use crate::codec::refusals::HasNoUntaggedField;
+use crate::Checkpoint;
+use crate::arena::Reader;
 use crate::codec::refusals::RewoundByClone;
-use crate::codec::{Accepts, AsCopy, AsPod, Container, Contains, Growable, SharedCell};
-pub use crate::codec::{AsClone, Codec, Flat, HasBytes, Known, Rebuilds, Scalar, Via, With};
-pub use crate::codec::{forget, put, whole};
-use crate::collection::Collection;
-pub use crate::schema::{Care, Field, Form, Shape, Variant, tag_size};
-pub use crate::{Checkpoint, Convert, Each, RestoreError};
+use crate::codec::{Accepts, Array, AsClone, AsCopy, AsPod, Codec, Container, Contains, Flat};
+use crate::codec::{Growable, HasBytes, Known, Rebuilds, SharedCell, Via, With};
+use crate::schema::{Form, Shape};
 
 pub const CONTAINER: u8 = 0;
 pub const OWN: u8 = 1;
@@ -35,30 +29,16 @@ const CLONED_POINTER: u8 = 8;
 /// For these two, the node's `Items` is the `with` type.
 const WITH: u8 = 9;
 const NOT_WITH: u8 = 10;
+/// An array that may be too long to keep its elements' codecs inline.
+pub const LONG_ARRAY: u8 = 11;
 
-/// The first stages of the probes for `clone` and `with` fields.
+/// The first stages of the probes for `clone`, `pointer` and `with` fields.
 pub const CLONE_PROBE: u8 = 10;
+pub const POINTER_PROBE: u8 = 11;
 pub const WITH_PROBE: u8 = 20;
 /// The first stage of a probe that only has to get the `Rebuilds` and `Flat` markers right. It
 /// never asks a derived type whether it is `Checkpoint`, which may depend on those very markers.
 pub const MARKER_PROBE: u8 = 30;
-
-pub type Visit<'a> = dyn FnMut(&dyn Collection) + 'a;
-pub type VisitMut<'a> = dyn FnMut(&mut dyn Collection) + 'a;
-
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` has no default value",
-    note = "give one: `#[checkpoint(reset = expression)]` or `#[checkpoint(default = expression)]`"
-)]
-pub trait HasDefault: Default {}
-
-#[diagnostic::do_not_recommend]
-impl<T: Default> HasDefault for T {}
-
-#[inline(always)]
-pub fn default<T: HasDefault>() -> T {
-    T::default()
-}
 
 /// A type, how it is saved, and for a container its items' nodes.
 pub struct Node<T: ?Sized, const KIND: u8, Items = ()>(PhantomData<Items>, PhantomData<T>);
@@ -105,6 +85,12 @@ nodes! {
     WITH [T: Sized, I: With<T>] => Via<I, T>, valid if [];
     NOT_WITH [] => Missing, valid if [T: Sized, I: With<T>];
 }
+
+impl<T, const N: usize, I: Pick> Pick for Node<[T; N], LONG_ARRAY, (I,)> {
+    type Codec = Array<I::Codec, Vec<I::Codec>>;
+}
+
+impl<T, I: Valid> Valid for Node<T, LONG_ARRAY, I> {}
 
 macro_rules! items {
     () => {};
@@ -202,91 +188,4 @@ stages! {
 
     20 -> 21: [T: Sized, Items: With<T>] => WITH;
     21: [] => NOT_WITH;
-}
-
-#[inline(always)]
-pub fn restore<T, C: Codec<T>>(
-    codec: &C,
-    value: &mut T,
-    record: &mut Reader<'_>,
-    tail: &mut Reader<'_>,
-) {
-    codec.restore(value, record.take(C::SIZE), tail);
-}
-
-#[inline(always)]
-pub fn rebuild<T, C: Codec<T>>(
-    codec: &C,
-    record: &mut Reader<'_>,
-    tail: &mut Reader<'_>,
-) -> Option<T> {
-    codec.rebuild(record.take(C::SIZE), tail)
-}
-
-/// A field to duplicate. Method look-up tries `Clone` first, and then [`Uncloneable`].
-pub struct Twin<'a, T>(pub &'a T);
-
-impl<T: Clone> Twin<'_, T> {
-    #[inline]
-    pub fn __duplicate(&self, _: fn(&T) -> Option<T>) -> Option<T> {
-        Some(self.0.clone())
-    }
-}
-
-pub trait Uncloneable<T> {
-    fn __duplicate(&self, otherwise: fn(&T) -> Option<T>) -> Option<T>;
-}
-
-impl<T> Uncloneable<T> for Twin<'_, T> {
-    #[inline]
-    fn __duplicate(&self, otherwise: fn(&T) -> Option<T>) -> Option<T> {
-        otherwise(self.0)
-    }
-}
-
-/// Writes an enum's tag, zeroes the rest of its record, and returns that rest.
-#[inline(always)]
-pub fn put_tag<const SIZE: usize>(tag: u32, record: &mut [u8]) -> &mut [u8] {
-    let (head, rest) = record.split_at_mut(SIZE);
-    head.copy_from_slice(&tag.to_le_bytes()[..SIZE]);
-    rest.fill(0);
-    rest
-}
-
-#[inline(always)]
-pub fn take_tag<const SIZE: usize>(record: &mut Reader<'_>) -> u32 {
-    let mut tag = [0; 4];
-    tag[..SIZE].copy_from_slice(record.take(SIZE));
-    u32::from_le_bytes(tag)
-}
-
-/// The size of a tag and the largest of `variants`.
-pub const fn record_size(tag: usize, variants: &[usize]) -> usize {
-    let (mut max, mut rest) = (0, variants);
-    while let [size, others @ ..] = rest {
-        if *size > max {
-            max = *size;
-        }
-        rest = others;
-    }
-    tag + max
-}
-
-/// Whether an enum is better assigned anew than restored in place.
-pub const fn assigns<T>() -> bool {
-    !core::mem::needs_drop::<T>()
-}
-
-#[inline(always)]
-pub fn assign<T, C: Codec<T>>(codec: &C, value: &mut T, record: &[u8], tail: &mut Reader<'_>) {
-    *value = whole(codec.rebuild(record, tail));
-}
-
-#[inline(always)]
-pub fn hook<T>(hook: fn(&mut T), value: &mut T) {
-    hook(value);
-}
-
-pub fn write_default<T, C: Codec<T>>(out: &mut Writer, value: T) {
-    out.value(&mut C::default(), &value);
 }
