@@ -1,9 +1,10 @@
-//! Prints the tables of `docs/performance.md`. Arguments choose tables; with none, all are run.
+//! Prints the tables of `docs/performance.md`. Arguments choose tables; with none, all that suit the build are run.
 //! `--publish` takes that output on standard input, and writes it into the page.
 
 mod access;
 mod checksums;
 mod compile;
+mod debug;
 mod entity;
 mod families;
 mod files;
@@ -30,6 +31,7 @@ const TABLES: &[(&str, fn())] = &[
     ("files", files::vectors),
     ("level-files", files::levels),
     ("operations", operations::run),
+    ("debug", debug::run),
     ("compile", compile::run),
 ];
 
@@ -49,7 +51,8 @@ fn main() -> ExitCode {
         return ExitCode::FAILURE;
     }
     for (name, run) in TABLES {
-        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
+        let fits_build = (*name == "debug") == cfg!(debug_assertions);
+        if (wanted.is_empty() && fits_build) || wanted.iter().any(|wanted| wanted == name) {
             println!("<!-- {name} -->\n");
             run();
             println!("<!-- end -->\n");

@@ -32,6 +32,12 @@ fn text(text: &str, [x, y]: [f32; 2], size: u16, align: Align, color: Color) {
     draw_text(text, x.round(), y.round(), size.into(), color);
 }
 
+/// Loads every glyph. Text that is drawn in the frame in which the font's atlas grows turns black.
+pub fn prepare() {
+    let glyphs: String = (' '..='~').collect();
+    [16, 32, 48, 96].into_iter().for_each(|size| _ = measure_text(&glyphs, None, size, 1.0));
+}
+
 pub fn draw(session: &Session) {
     let (level, middle) = (&session.level, screen_width() / 2.0);
     draw_circle(MARGIN + 13.0, MARGIN + 14.0, 13.0, GILT);

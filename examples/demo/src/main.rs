@@ -98,6 +98,7 @@ async fn run(options: Options) {
     // A press counts for a few frames, so that a jump just before landing is not lost.
     let (mut owed, mut jump) = (0.0, 0u8);
     prevent_quit();
+    hud::prepare();
     for frame in 1.. {
         for key in get_keys_pressed() {
             match key {
