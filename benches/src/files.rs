@@ -203,6 +203,7 @@ impl Rows {
         let save = time_after(&mut state, touch, |state| file::to_bytes(state).unwrap());
         let capture = time_after(&mut state, touch, |it| Format::new().capture(it).unwrap());
         let snapshot = time_after(&mut state, touch, |state| Snapshot::of(state));
+        let buffer = time(|| vec![1u8; bytes.len()]);
         let load = time_after(&mut fresh, reset, |it| file::from_bytes(&bytes, it).unwrap());
         assert!(file::to_bytes(&fresh).unwrap() == bytes);
         let changed =
@@ -216,7 +217,7 @@ impl Rows {
             (peers.each_ref().map(|it| it.save), peers.each_ref().map(|it| it.load));
         let sizes = [bytes.len(), peers[0].bytes, peers[1].bytes];
         let cells: [Vec<_>; 3] = [
-            against(save, saves).chain([duration(capture), duration(snapshot)]).collect(),
+            against(save, saves).chain([capture, snapshot, buffer].map(duration)).collect(),
             against(load, loads)
                 .chain([format!("{} ({})", duration(changed), ratio(changed, load))])
                 .collect(),
@@ -239,7 +240,14 @@ impl Rows {
 
     fn print(self) {
         let columns: [&[&str]; 3] = [
-            &["Save", "postcard", "savefile", "Capture alone", "`Snapshot::of`"],
+            &[
+                "Save",
+                "postcard",
+                "savefile",
+                "Capture alone",
+                "`Snapshot::of`",
+                "Filling a new buffer",
+            ],
             &["Load", "postcard", "savefile", "Load, changed schema"],
             &["Bytes an object", "postcard", "savefile"],
         ];

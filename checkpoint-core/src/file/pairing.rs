@@ -4,6 +4,7 @@
 //! may hold them. Where the save numbers them differently, it is the save's ids that are rewritten.
 
 use alloc::borrow::Cow;
+use alloc::collections::BTreeSet;
 use alloc::string::String;
 use alloc::vec::Vec;
 use alloc::{format, vec};
@@ -33,7 +34,7 @@ pub struct Pairing<'a> {
     /// The slots of the level's own objects that the save has but play has since destroyed.
     pub lost: Vec<usize>,
     /// The types that the save's level was built with, and that this one does not know.
-    pub retired: Vec<String>,
+    pub retired: BTreeSet<String>,
     /// `None` if every object is saved under the id that it has in the level.
     pub moves: Option<Moves>,
 }
@@ -62,7 +63,7 @@ impl<'a> Pairing<'a> {
             stays,
             generations,
             lost: vec![],
-            retired: vec![],
+            retired: BTreeSet::new(),
             moves: None,
         };
         let kinds = group.columns.iter().map(|column| pairing.kind(&column.schema.name));

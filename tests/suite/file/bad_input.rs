@@ -147,6 +147,39 @@ fn a_length_is_not_trusted() {
     assert!(matches!(file::load(&path, &mut 0u8), Err(Error::TooLarge)));
 }
 
+/// Schemas that no compiler could have written, around the few bytes of one value.
+#[test]
+fn a_schema_cannot_make_a_small_file_costly() {
+    let block = |bytes: &[u8]| [&(bytes.len() as u64).to_le_bytes(), bytes].concat();
+    let words = |words: &[u32]| Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes()));
+    let ty = |form: u8, rest: &[u8]| [&block(b"")[..], &[form], rest].concat();
+    let fields = |types: &[u32]| {
+        let fields = types.iter().flat_map(|&ty| [block(b"f"), words(&[ty])].concat());
+        ty(9, &[block(b""), words(&[types.len() as u32]), fields.collect()].concat())
+    };
+    let open = |types: Vec<Vec<u8>>, value: &[u8]| {
+        let schema = [block(b""), words(&[types.len() as u32 - 1]), types.concat()].concat();
+        let header = [&b"CHKPOINT"[..], &words(&[1, 0, 0, 0])].concat();
+        let blocks = [block(&block(value)), block(&block(&schema)), block(b"")].concat();
+        let mut bytes = [header, blocks, vec![0; 8]].concat();
+        reseal(&mut bytes);
+        file::dump(&bytes).map(|dump| dump.to_string())
+    };
+    assert_eq!(open(vec![ty(0, &[]), fields(&[0, 0])], &[1, 0]).unwrap(), "\nf: true\nf: false\n");
+
+    let doubling = (0..100).map(|level| fields(&[level, level]));
+    let doubling = [fields(&[])].into_iter().chain(doubling).collect();
+    assert!(matches!(open(doubling, &[]), Err(Error::TooLarge)));
+    let wrappers = [ty(0, &[])].into_iter().chain((0..50_000).map(|level| fields(&[level])));
+    assert!(matches!(open(wrappers.collect(), &[1]), Err(Error::TooDeep)));
+    let box_of_itself = vec![ty(14, &words(&[0]))];
+    assert!(matches!(open(box_of_itself, &[]), Err(Error::TooDeep)));
+    let list_of_itself = vec![ty(12, &words(&[0]))];
+    assert!(open(list_of_itself.clone(), &words(&[&[1; 255][..], &[0]].concat())).is_ok());
+    assert!(matches!(open(list_of_itself, &words(&[1; 100_000])), Err(Error::TooDeep)));
+    assert!(matches!(open(vec![fields(&[0])], &[]), Err(Error::Corrupt(_))));
+}
+
 #[test]
 fn nothing_is_saved_that_could_not_be_loaded() {
     let chain = |links| (0..links).fold(Plan::Rest, |plan, _| Plan::Then(Box::new(plan), true));
