@@ -22,6 +22,8 @@ pub struct Writer {
     bytes: Vec<u8>,
     len: usize,
     kept: usize,
+    /// Zero for an arena that is reused. One that is written once keeps this much room ahead.
+    spare: usize,
     /// Addresses of the shared values written so far.
     seen: HashSet<usize>,
     /// Whether `seen` outlasts `clear`.
@@ -76,7 +78,10 @@ impl Writer {
     #[cold]
     fn grow(&mut self) {
         let target = self.len.max(self.bytes.len() + self.bytes.len() / 8).max(64);
-        self.bytes.reserve_exact(target - self.bytes.len());
+        match self.spare {
+            0 => self.bytes.reserve_exact(target - self.bytes.len()),
+            spare => self.bytes.reserve(target - self.bytes.len() + spare),
+        }
         self.bytes.resize(target, 0);
     }
 
@@ -111,10 +116,11 @@ impl Writer {
         self.seen.insert(address)
     }
 
-    /// Appends `value` to `bytes`. What has no bytes is left out.
+    /// Appends `value` to `bytes`, with room for `spare` more. What has no bytes is left out.
     #[cfg(feature = "inspect")]
-    pub(crate) fn append_to<T, C: Codec<T>>(bytes: &mut Vec<u8>, value: &T) {
-        let mut out = Self { len: bytes.len(), bytes: core::mem::take(bytes), ..Self::default() };
+    pub(crate) fn append_to<T, C: Codec<T>>(bytes: &mut Vec<u8>, value: &T, spare: usize) {
+        let mut out =
+            Self { len: bytes.len(), bytes: core::mem::take(bytes), spare, ..Self::default() };
         out.value(&mut C::default(), value);
         out.bytes.truncate(out.len);
         *bytes = out.bytes;

@@ -43,11 +43,11 @@ impl Capture {
         level: &T,
         snapshot: Option<&Snapshot<T>>,
     ) -> Result<Self, Error> {
-        let mut out = envelope::begin(version);
-        let schemas = out.block(|out| capture(level, snapshot, out))?;
-        let natives = schemas.iter().map(|schema| native(schema)).collect();
-        let mut origins = Vec::new();
+        let (mut out, mut origins) = (envelope::begin(version), Vec::new());
         T::Codec::collections(level, &mut |it| origins.push(it.labels().origin.clone()));
+        let spare = origins.iter().flatten().map(|origin| origin.len()).sum();
+        let schemas = out.block(|out| capture(level, snapshot, out, spare))?;
+        let natives = schemas.iter().map(|schema| native(schema)).collect();
         let capture = Self { out, natives, origins };
         let body = capture.body();
         let mut groups = body.groups.iter().zip(&capture.origins);
@@ -62,11 +62,6 @@ impl Capture {
     /// If no load could read them back: they are past the limits, or serde refuses its own output.
     pub fn into_bytes(self) -> Result<Vec<u8>, Error> {
         let Self { mut out, natives, origins } = self;
-        let blocks = natives
-            .iter()
-            .map(|it| it.encoded.len())
-            .chain(origins.iter().map(|it| it.as_deref().map_or(0, <[u8]>::len)));
-        out.reserve_exact(blocks.map(|len| 8 + len).sum::<usize>() + 3 * 8);
         out.block(|out| natives.iter().for_each(|native| out.put_block(&native.encoded)));
         out.block(|out| origins.iter().for_each(|it| out.put_block(it.as_deref().unwrap_or(&[]))));
         let bytes = envelope::seal(out)?;

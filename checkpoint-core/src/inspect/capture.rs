@@ -18,26 +18,29 @@ use crate::schema::Shape;
 use crate::view::{AnyImage, Tree, View};
 use crate::{Checkpoint, RestoreError, Snapshot};
 
-/// Room for the small things that follow a large one, so that they do not double the buffer.
-const SLACK: usize = 4096;
+/// Room for the small things that follow a large one, so that they do not make it move.
+const SLACK: usize = 8192;
 
 /// Appends the body of `snapshot`, or else of `state` itself, and returns its schemas.
+/// `spare` is how much the caller is going to append.
 pub fn capture<T: Checkpoint>(
     state: &T,
     snapshot: Option<&Snapshot<T>>,
     out: &mut Vec<u8>,
+    spare: usize,
 ) -> Result<Vec<Arc<Schema>>, Error> {
+    let spare = spare + SLACK;
     let mut schemas = vec![Arc::clone(Schema::of(T::Codec::shape())?)];
     let mut present = Handles::default();
     let handles = match snapshot {
         Some(snapshot) if snapshot.is_empty() => return Err(RestoreError::Empty.into()),
         Some(snapshot) => {
-            out.reserve(snapshot.arena.bytes().len() + SLACK);
+            out.reserve(snapshot.arena.bytes().len() + spare);
             out.put_block(snapshot.arena.bytes());
             &snapshot.handles
         }
         None => {
-            out.block(|out| Writer::append_to::<T, T::Codec>(out, state));
+            out.block(|out| Writer::append_to::<T, T::Codec>(out, state, spare));
             present.request(state, &Request::Save);
             &present
         }
@@ -46,7 +49,7 @@ pub fn capture<T: Checkpoint>(
     handles.visit(state, None, |collection, mark| {
         out.put_block(paths.next().expect("the schema has every collection")[0].as_bytes());
         collection.view(mark, &mut |view| {
-            result = result.clone().and_then(|()| group(view, out, &mut schemas));
+            result = result.clone().and_then(|()| group(view, out, spare, &mut schemas));
         });
     })?;
     result.map(|()| schemas)
@@ -103,48 +106,58 @@ impl View<'_> {
     }
 }
 
-fn group(view: View<'_>, out: &mut Vec<u8>, schemas: &mut Vec<Arc<Schema>>) -> Result<(), Error> {
+fn group(
+    view: View<'_>,
+    out: &mut Vec<u8>,
+    spare: usize,
+    schemas: &mut Vec<Arc<Schema>>,
+) -> Result<(), Error> {
     let stamps = view.stamps.used();
-    let per_slot = match view.tree {
-        None => view.columns().map(|column| column.shape().size).sum(),
-        Some(_) => 3 * size_of::<Word>() + TRANSFORM,
-    };
-    out.reserve(stamps.len() * (size_of::<Word>() + 1 + per_slot) + SLACK);
+    let tree = view.tree.map(|tree| Tree { links: tree.links.slice(0..stamps.len()), ..tree });
+    let kinds = tree.map(|tree| rows_by_kind(tree, view.columns().count()));
+    let columns = view.columns().enumerate().map(|(kind, column)| {
+        column.shape().size * kinds.as_ref().map_or(stamps.len(), |kinds| kinds[kind].len())
+    });
+    let per_slot = 1 + size_of::<Word>() + tree.map_or(0, |_| 3 * size_of::<Word>() + TRANSFORM);
+    out.reserve(columns.sum::<usize>() + stamps.len() * per_slot + spare);
+
     out.block(|out| out.extend(stamps.iter().flat_map(|stamp| stamp.generation.to_le_bytes())));
-    let Some(tree) = view.tree else {
+    let Some((tree, kinds)) = tree.zip(kinds) else {
         let states: Vec<u8> = stamps.iter().map(|stamp| u8::from(stamp.epoch != 0)).collect();
         out.put_block(&states);
         out.put_block(&[]);
         return out.block(|out| column(view, 0, &[], &states, out).map(|it| schemas.push(it)));
     };
-    let tree = Tree { links: tree.links.slice(0..stamps.len()), ..tree };
     let states: Vec<u8> = tree.links.iter().map(state_of).collect();
     out.put_block(&states);
     out.block(|out| {
         out.block(|out| links(tree, out));
         out.block(|out| records(tree.transforms.bytes, TRANSFORM, &states, out));
     });
+    // By last object, since the order in which this run met the types means nothing.
+    let mut order: Vec<_> = (0..kinds.len()).filter(|&it| !kinds[it].is_empty()).collect();
+    order.sort_by_key(|&kind| kinds[kind].last().copied().map(u32::from_le_bytes));
     out.block(|out| {
-        let mut kinds = vec![Vec::new(); view.columns().count()];
-        for (node, slot) in tree.links.iter().zip(0u32..).filter(|(node, _)| node.occupied()) {
-            let (rows, slot) = (&mut kinds[node.kind as usize], slot.to_le_bytes());
-            if let Some(row) = rows.get_mut(node.row as usize) {
-                *row = slot;
-            } else {
-                rows.resize(node.row as usize, [0; 4]);
-                rows.push(slot);
-            }
-        }
-        let bytes = kinds.iter().zip(view.columns()).map(|(rows, it)| rows.len() * it.shape().size);
-        out.reserve(bytes.sum::<usize>() + size_of::<Word>() * states.len() + SLACK);
-        // By last object, since the order in which this run met the types means nothing.
-        let mut order: Vec<_> = (0..kinds.len()).filter(|&it| !kinds[it].is_empty()).collect();
-        order.sort_by_key(|&kind| kinds[kind].last().copied().map(u32::from_le_bytes));
         order.into_iter().try_for_each(|kind| {
             let states: Vec<_> = kinds[kind].iter().map(|&slot| states[word(slot)]).collect();
             column(view, kind, &kinds[kind], &states, out).map(|it| schemas.push(it))
         })
     })
+}
+
+/// For each kind, the slot of the object in each row, or 0.
+fn rows_by_kind(tree: Tree<'_>, kinds: usize) -> Vec<Vec<Word>> {
+    let mut kinds = vec![Vec::new(); kinds];
+    for (node, slot) in tree.links.iter().zip(0u32..).filter(|(node, _)| node.occupied()) {
+        let (rows, slot) = (&mut kinds[node.kind as usize], slot.to_le_bytes());
+        if let Some(row) = rows.get_mut(node.row as usize) {
+            *row = slot;
+        } else {
+            rows.resize(node.row as usize, [0; 4]);
+            rows.push(slot);
+        }
+    }
+    kinds
 }
 
 fn state_of(node: Node) -> u8 {
