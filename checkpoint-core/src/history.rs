@@ -277,7 +277,7 @@ impl<T: Checkpoint> History<T> {
         let codec = kept.map_or(&blank, |index| &self.kept[index].codec);
         codec.check(Some(state))?;
         self.handles.restore(state, Some(frame))?;
-        self.log.seek(frame, &mut self.image, |_| {});
+        self.log.seek(frame, &mut self.image, &mut |_| {});
         Reader::new(&self.image).restore(codec, state);
         self.cursor = frame;
         Ok(())
@@ -286,7 +286,7 @@ impl<T: Checkpoint> History<T> {
     fn differs(&mut self, state: &T) -> bool {
         self.arena.clear();
         self.arena.value(&mut T::Codec::default(), state);
-        self.log.seek(self.cursor, &mut self.image, |_| {});
+        self.log.seek(self.cursor, &mut self.image, &mut |_| {});
         let (record, tail) = self.arena.bytes().split_at(T::Codec::SIZE);
         let same = self.image.strip_prefix(record).is_some_and(|saved| {
             saved.starts_with(tail)
@@ -303,7 +303,7 @@ impl<T: Checkpoint> History<T> {
     /// Adds the arena, and the values that `codec` kept, as `frame`.
     fn write(&mut self, frame: u64, codec: T::Codec) {
         let bytes = self.arena.bytes();
-        self.log.seek(frame.saturating_sub(1), &mut self.image, |_| {});
+        self.log.seek(frame.saturating_sub(1), &mut self.image, &mut |_| {});
         let len = self.log.extent(bytes.len(), 1);
         self.image.reserve_exact(len.saturating_sub(self.image.len()));
         self.image.resize(len, 0);
@@ -322,7 +322,7 @@ impl<T: Checkpoint> History<T> {
 
     /// Forgets the frames outside `frames`.
     fn keep(&mut self, state: &T, frames: Range<u64>) {
-        self.log.seek(frames.end - 1, &mut self.image, |_| {});
+        self.log.seek(frames.end - 1, &mut self.image, &mut |_| {});
         self.log.keep(frames.start);
         while let Some(kept) = (self.kept.pop_front_if(|kept| kept.frame < frames.start))
             .or_else(|| self.kept.pop_back_if(|kept| kept.frame >= frames.end))

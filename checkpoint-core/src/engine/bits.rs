@@ -107,7 +107,6 @@ impl Bits {
     }
 
     /// The lowest member from `start` on.
-    #[inline]
     pub fn next(&self, start: usize) -> Option<usize> {
         let mut index = start / 64;
         let mut word = self.words.get(index)? & (!0 << (start % 64));
@@ -142,20 +141,34 @@ impl Bits {
     /// work, whose cache misses can then overlap.
     #[inline]
     pub fn batches(&self, mut visit: impl FnMut(&[u32])) {
-        let (mut batch, mut len) = ([0; 128], 0);
-        for (block, words) in self.occupied_blocks() {
-            for (index, &word) in words.iter().enumerate() {
-                let base = (block * BLOCK + index * 64) as u32;
-                len += list(word, base, batch[len..].first_chunk_mut().expect("flushed at 64"));
-                if len >= 64 {
-                    visit(&batch[..len]);
-                    len = 0;
-                }
-            }
-        }
-        if len > 0 {
+        let (mut batch, mut word) = ([0; 128], 0);
+        while let len @ 1.. = self.next_batch(&mut word, &mut batch) {
             visit(&batch[..len]);
         }
+    }
+
+    /// Lists members from the word at `start` on, and moves that past them. Returns how many.
+    #[inline(never)]
+    fn next_batch(&self, start: &mut usize, batch: &mut [u32; 128]) -> usize {
+        let (mut len, mut index) = (0, *start);
+        while let Some(skipped) =
+            self.blocks.get(index / 64..).and_then(|rest| rest.iter().position(|&any| any))
+        {
+            let block = index / 64 + skipped;
+            index = index.max(block * 64);
+            for &word in &self.words[index..self.words.len().min(block * 64 + 64)] {
+                let out = batch[len..].first_chunk_mut().expect("a batch ends at 64");
+                len += list(word, index as u32 * 64, out);
+                index += 1;
+                if len >= 64 {
+                    *start = index;
+                    return len;
+                }
+            }
+            index = block * 64 + 64;
+        }
+        *start = index;
+        len
     }
 
     /// Passes each member to `visit`, in ascending order.

@@ -139,7 +139,7 @@ impl Lanes {
         &mut self,
         bytes: &[u8],
         image: &mut [u8],
-        changed: &mut impl FnMut(usize),
+        changed: &mut dyn FnMut(usize),
     ) {
         let Self { moving, frame, merged, .. } = self;
         frame.decode(bytes);

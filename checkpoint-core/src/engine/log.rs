@@ -90,7 +90,6 @@ impl Log {
 
     /// How many `unit`s the image must have for the next frame, which has `used` that are not zero.
     /// The image halves once the last frame that needed it has been forgotten.
-    #[inline]
     pub fn extent(&mut self, used: usize, unit: usize) -> usize {
         self.extent = self.extent.max(used);
         if 2 * used + 64 > self.extent {
@@ -108,7 +107,6 @@ impl Log {
     }
 
     /// Changes part of the image, as part of the next frame. See [`Lanes::write`].
-    #[inline]
     pub fn write(&mut self, base: usize, old: &mut [u8], new: &[u8]) {
         self.lanes.write(base, old, new);
     }
@@ -162,7 +160,7 @@ impl Log {
 
     /// Makes `image` show `target`, and passes the offset of each change to `changed`.
     /// Returns `false` if it jumped instead, so that anything may have changed.
-    pub fn seek(&mut self, target: u64, image: &mut [u8], mut changed: impl FnMut(usize)) -> bool {
+    pub fn seek(&mut self, target: u64, image: &mut [u8], changed: &mut dyn FnMut(usize)) -> bool {
         if target == self.frame {
             return true;
         }
@@ -180,13 +178,13 @@ impl Log {
                 false
             }
             None => {
-                self.play(target, image, &mut changed);
+                self.play(target, image, changed);
                 true
             }
         }
     }
 
-    fn play(&mut self, target: u64, image: &mut [u8], changed: &mut impl FnMut(usize)) {
+    fn play(&mut self, target: u64, image: &mut [u8], changed: &mut dyn FnMut(usize)) {
         let (low, high) = (self.frame.min(target), self.frame.max(target));
         let blocks_until = |frame| self.blocks.partition_point(|block| block.first <= frame);
         let blocks = self.blocks.range(blocks_until(low).saturating_sub(1)..blocks_until(high));

@@ -185,7 +185,7 @@ impl<T, C: Codec<T>> Store<T, C> {
         let differs = self.image(mark).is_none_or(|image| {
             let saved = image.saved(row);
             saved.bytes_differ(value, &mut scratch)
-                && !(care.unordered && saved.is_reordered(&scratch))
+                && !(!C::FIXED && care.unordered && saved.is_reordered(&scratch))
                 || self
                     .versions
                     .get(row)
@@ -198,7 +198,7 @@ impl<T, C: Codec<T>> Store<T, C> {
     /// Notes that every touched row has been put back as it was at `mark`.
     #[inline]
     pub(crate) fn settle(&mut self, mark: Mark) {
-        if !self.versions.is_empty() {
+        if !C::PLAIN && !self.versions.is_empty() {
             let mut versions = core::mem::take(&mut self.versions);
             if let Some(image) = self.image(mark) {
                 self.dirty.for_each(|row| versions[row] = image.extras[row].version);
@@ -256,7 +256,7 @@ impl<T, C: Codec<T>> Store<T, C> {
     #[inline]
     fn begin(&mut self, mark: Mark) -> Care {
         let care = self.care();
-        if care.kept {
+        if !C::PLAIN && care.kept {
             // Such rows are all saved and all restored, in order, unless hooks set another order.
             self.scratch.begin_pass(care.unseen && !care.visit);
             self.clock = self.clock.wrapping_add(1);

@@ -126,13 +126,15 @@ impl<T, C: Codec<T>> Tape<T, C> {
             mem::swap(&mut swap.extra, &mut self.image.extras[swap.row as usize]);
             dirty.insert(swap.row as usize);
         };
-        if from < to {
+        if C::PLAIN {
+            debug_assert_eq!(from, to, "a plain row has nothing to swap");
+        } else if from < to {
             self.swaps.range_mut(from..to).for_each(&mut cross);
         } else {
             self.swaps.range_mut(to..from).rev().for_each(&mut cross);
         }
-        let changed = |offset: usize| dirty.insert(offset / C::SIZE.max(1));
-        if !self.log.seek(frame, &mut self.image.records, changed) {
+        let mut changed = |offset: usize| dirty.insert(offset / C::SIZE.max(1));
+        if !self.log.seek(frame, &mut self.image.records, &mut changed) {
             dirty.fill();
         }
         true
