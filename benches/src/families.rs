@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use checkpoint_core::{Checkpoint, Snapshot};
 use fastrand::Rng;
 use rkyv::rancor::Panic;
 use rkyv::ser::allocator::Arena;
@@ -42,15 +41,6 @@ fn word(rng: &mut Rng) -> String {
     (0..rng.usize(4..24)).map(|_| rng.lowercase()).collect()
 }
 
-fn allocations<T: Checkpoint>(state: &mut T) -> u64 {
-    let mut flag = Snapshot::of(state);
-    let warm = allocation_counter::measure(|| {
-        flag.save(state);
-        flag.restore(state).unwrap();
-    });
-    warm.count_total
-}
-
 macro_rules! families {
     ($($name:literal: $ty:ty = $wrap:expr, |$rng:ident| $element:expr;)*) => {$(
         for size in [100, 100_000] {
@@ -70,23 +60,14 @@ macro_rules! families {
 
             let peers = [rkyv, bitcode, clone(state, |_| {}).iter().sum(), clone_from(state, |_| {}).iter().sum()];
             let cells = [$name.into(), count(size), duration(own)].into_iter();
-            row(cells.chain(peers.map(|peer| ratio(peer, own))).chain([allocations(state).to_string()]));
+            row(cells.chain(peers.map(|peer| ratio(peer, own))));
         }
     )*};
 }
 
 pub fn run() {
     use std::convert::identity as id;
-    header(&[
-        "Family",
-        "Elements",
-        "Save + restore",
-        "rkyv",
-        "bitcode",
-        "`Clone`",
-        "`clone_from`",
-        "Allocations when warm",
-    ]);
+    header(&["Family", "Elements", "Save + restore", "rkyv", "bitcode", "`Clone`", "`clone_from`"]);
     families! {
         "Strings": Vec<String> = id, |rng| word(rng);
         "Nested `Vec`s": Vec<Vec<u32>> = id, |rng| (0..rng.usize(..12)).map(|_| rng.u32(..)).collect();

@@ -74,6 +74,13 @@ pub fn memcpy(bytes: usize) -> f64 {
     time(|| black_box(&mut to).copy_from_slice(black_box(&from)))
 }
 
+/// Prints a table between the marks that it has in the docs.
+pub fn section(name: &str, table: fn()) {
+    println!("<!-- {name} -->\n");
+    table();
+    println!("<!-- end -->\n");
+}
+
 pub fn header(columns: &[&str]) {
     println!("| {} |\n|{}", columns.join(" | "), "---|".repeat(columns.len()));
 }

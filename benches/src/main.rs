@@ -9,6 +9,7 @@ mod entity;
 mod families;
 mod files;
 mod harness;
+mod motion;
 mod operations;
 mod pools;
 mod publish;
@@ -21,11 +22,9 @@ use std::process::ExitCode;
 const TABLES: &[(&str, fn())] = &[
     ("vectors", vectors::run),
     ("pools", pools::run),
-    ("memory", pools::memory),
     ("access", access::run),
     ("families", families::run),
     ("rewind", rewind::run),
-    ("soak", rewind::soak),
     ("rollback", rollback::run),
     ("checksums", checksums::run),
     ("files", files::vectors),
@@ -38,7 +37,7 @@ const TABLES: &[(&str, fn())] = &[
 fn main() -> ExitCode {
     let wanted: Vec<_> = std::env::args().skip(1).collect();
     if wanted == ["--publish"] {
-        let published = publish::run(TABLES.iter().map(|&(name, _)| name));
+        let published = publish::run();
         return published
             .inspect_err(|error| eprintln!("{error}"))
             .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
@@ -53,9 +52,7 @@ fn main() -> ExitCode {
     for (name, run) in TABLES {
         let fits_build = (*name == "debug") == cfg!(debug_assertions);
         if (wanted.is_empty() && fits_build) || wanted.iter().any(|wanted| wanted == name) {
-            println!("<!-- {name} -->\n");
-            run();
-            println!("<!-- end -->\n");
+            harness::section(name, *run);
         }
     }
     ExitCode::SUCCESS

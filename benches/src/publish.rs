@@ -71,12 +71,13 @@ fn chart(text: &str) -> Option<String> {
     )
 }
 
-/// Reads the tables called `names` from standard input. Those that are not there stay as they are.
-pub fn run<'a>(names: impl Iterator<Item = &'a str>) -> io::Result<()> {
+/// Reads tables from standard input. Those that are not there stay as they are.
+pub fn run() -> io::Result<()> {
     let docs = Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs");
     let (output, mut page) =
         (io::read_to_string(io::stdin())?, fs::read_to_string(docs.join("performance.md"))?);
-    for name in names {
+    let names = output.lines().filter(|&line| line != END);
+    for name in names.filter_map(|line| line.strip_prefix("<!-- ")?.strip_suffix(" -->")) {
         if let Some(new) = section(&output, name) {
             let old = section(&page, name)
                 .ok_or_else(|| io::Error::other(format!("the page has no table `{name}`")))?;

@@ -142,12 +142,9 @@ pub fn clone_from<T: Clone>(state: &mut T, disturb: fn(&mut T)) -> Times {
     both(state, disturb, saved, T::clone_from, |saved, state| once(|| state.clone_from(saved)))
 }
 
-#[derive(Clone, Copy, Pod, Zeroable)]
+#[derive(Checkpoint, Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct Particle([f32; 8]);
-
-#[derive(Checkpoint)]
-struct Particles(Vec<Particle>);
+struct Particle([f32; 3], [f32; 3], f32, u32);
 
 pub fn run() {
     header(&[
@@ -180,7 +177,7 @@ fn compare<const N: usize>() {
         clone_from(level, shuffle_vec),
         [copy; 2],
     ];
-    let pod = ours(&mut Particles(vec![Particle([1.0; 8]); size]), |_| {});
+    let pod = ours(&mut vec![Particle([1.0; 3], [2.0; 3], 3.0, 4); size], |_| {});
     let pod_copy = memcpy(size * size_of::<Particle>());
     for (index, work) in ["save", "restore"].into_iter().enumerate() {
         let peers = peers.iter().map(|peer| ratio(peer[index], own[index]));

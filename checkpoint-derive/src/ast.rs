@@ -1,5 +1,6 @@
 //! The derive's own model of its input.
 
+use proc_macro2::TokenTree;
 use syn::ext::IdentExt;
 use syn::{Data, DeriveInput, Error, Fields, Ident, LitStr, Member, Result, Type};
 
@@ -50,6 +51,18 @@ impl<'a> Input<'a> {
             }
         };
         Ok(Self { syntax, attrs, is_enum: matches!(syntax.data, Data::Enum(_)), variants })
+    }
+}
+
+impl Input<'_> {
+    /// The words in the type's `repr` attributes.
+    pub fn repr(&self) -> impl Iterator<Item = Ident> {
+        let attrs = self.syntax.attrs.iter().filter(|attr| attr.path().is_ident("repr"));
+        let tokens = attrs
+            .filter_map(|attr| attr.meta.require_list().ok())
+            .flat_map(|list| list.tokens.clone());
+        tokens
+            .filter_map(|token| if let TokenTree::Ident(word) = token { Some(word) } else { None })
     }
 }
 

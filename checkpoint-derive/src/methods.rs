@@ -11,7 +11,7 @@ pub fn codec_items(plan: &Plan) -> TokenStream {
     let this = &plan.nodes.this;
     let (constants, pack, save) = (constants(plan), pack(plan), save(plan));
     let (restore, rebuild, visits) = (restore(plan), rebuild(plan), visits(plan));
-    let duplicate = duplicate(plan);
+    let (duplicate, slices) = (duplicate(plan), slices(plan));
     let (quick_pack, quick_restore) = branchless::prologues(plan).unzip();
     quote! {
         #constants
@@ -35,6 +35,8 @@ pub fn codec_items(plan: &Plan) -> TokenStream {
         fn rebuild(&self, __record: &[__cp::u8], __tail: &mut __cp::Reader<'_>) -> __cp::Option<#this> {
             #rebuild
         }
+
+        #slices
 
         #duplicate
 
@@ -206,6 +208,35 @@ fn rebuild(plan: &Plan) -> TokenStream {
         }
         None => quote!(#open __cp::Some(#value)),
     }
+}
+
+/// One copy for a whole slice, if the struct turns out to be `Pod` and laid out like its record.
+fn slices(plan: &Plan) -> Option<TokenStream> {
+    let (this, fields) = (&plan.nodes.this, plan.all_saved().map(as_codec));
+    let in_order = plan.input.repr().any(|repr| repr == "C" || repr == "transparent");
+    let all_saved =
+        plan.variants.iter().all(|variant| variant.saved.len() == variant.source.fields.len());
+    let fits =
+        in_order && all_saved && !plan.input.is_enum && plan.input.attrs.after_restore.is_none();
+    let pod = quote! {
+        <<__cp::Node<#this, { __cp::kind(|| __cp::Probe::<#this, (), { __cp::POD_PROBE }>::NEW.kind()) }>
+            as __cp::Pick>::Codec as __cp::Codec<#this>>
+    };
+    (fits && plan.input.syntax.generics.params.is_empty()).then(|| quote! {
+        const RAW: __cp::bool = #pod::RAW #(&& #fields::RAW)*;
+
+        #[inline]
+        fn pack_slice(__values: &[#this], __records: &mut [__cp::u8]) {
+            let __pack = if Self::RAW { #pod::pack_slice } else { __cp::pack_each::<#this, Self> };
+            __pack(__values, __records);
+        }
+
+        #[inline]
+        fn restore_slice(__values: &mut [#this], __records: &[__cp::u8]) {
+            let __restore = if Self::RAW { #pod::restore_slice } else { __cp::restore_each::<#this, Self> };
+            __restore(__values, __records);
+        }
+    })
 }
 
 /// Goes field by field, for a struct that may not be whole.

@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 
-use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::{Error, LitStr, Result, Type};
 
@@ -25,9 +24,7 @@ pub fn check(input: &Input) -> Result<()> {
 }
 
 fn check_repr(input: &Input) -> Result<()> {
-    let packed = input.syntax.attrs.iter().find(|attr| {
-        attr.path().is_ident("repr") && attr.meta.to_token_stream().to_string().contains("packed")
-    });
+    let packed = input.repr().find(|repr| repr == "packed");
     packed.map_or(Ok(()), |attr| {
         Err(Error::new_spanned(
             attr,

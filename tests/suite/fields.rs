@@ -21,7 +21,7 @@ use crate::support::round_trips;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Foreign(u8, u32);
 
-#[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
+#[derive(Clone, Copy, Debug, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 struct Plain(u16, u16);
 
@@ -301,4 +301,32 @@ fn a_large_array_of_a_foreign_type_stays_off_the_stack() {
     picture.0.fill(G);
     flag.restore(&mut picture).unwrap();
     assert!(picture.0.iter().all(|&pixel| pixel == F));
+}
+
+#[test]
+fn a_pod_struct_is_one_copy_only_where_that_is_what_its_tags_say() {
+    use checkpoint_core::engine::Codec;
+
+    #[derive(Checkpoint, Clone, Copy, Debug, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
+    #[repr(C)]
+    struct Spark([f32; 2], Plain);
+
+    #[derive(Checkpoint, Clone, Copy, Debug, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
+    #[repr(C)]
+    struct Partial(u32, #[checkpoint(skip)] u32);
+
+    #[derive(Checkpoint, Clone, Copy, Debug, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
+    #[repr(transparent)]
+    struct Outer(Partial);
+
+    assert_eq!(
+        [<Spark as Checkpoint>::Codec::RAW, <Outer as Checkpoint>::Codec::RAW],
+        [true, false]
+    );
+    let state = |n: u16| {
+        (vec![Spark([n.into(); 2], Plain(n, 0)); n.into()], [Outer(Partial(n.into(), n.into())); 2])
+    };
+    let mut now = state(2);
+    Snapshot::of(&state(3)).restore(&mut now).unwrap();
+    assert_eq!(now, (state(3).0, [Outer(Partial(3, 2)); 2]));
 }

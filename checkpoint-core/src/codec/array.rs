@@ -63,6 +63,7 @@ impl<T, C: Codec<T>, R: Room<C>, const N: usize> Codec<[T; N]> for Array<C, R> {
     const FIXED: bool = C::FIXED;
     const PLAIN: bool = C::PLAIN;
     const INERT: bool = C::INERT;
+    const RAW: bool = C::RAW;
 
     #[inline(always)]
     fn pack(values: &[T; N], record: &mut [u8]) {

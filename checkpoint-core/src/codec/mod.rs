@@ -54,6 +54,9 @@ pub trait Codec<T>: Default {
     /// dropped, and has a value whose record is all ones.
     #[doc(hidden)]
     const INERT: bool = false;
+    /// Whether the record is the value's own memory.
+    #[doc(hidden)]
+    const RAW: bool = false;
 
     /// Overwrites every byte of `record`.
     fn pack(value: &T, record: &mut [u8]);
@@ -107,24 +110,14 @@ pub trait Codec<T>: Default {
     #[doc(hidden)]
     #[inline]
     fn pack_slice(values: &[T], records: &mut [u8]) {
-        if Self::SIZE > 0 {
-            for (value, record) in values.iter().zip(records.chunks_exact_mut(Self::SIZE)) {
-                Self::pack(value, record);
-            }
-        }
+        pack_each::<T, Self>(values, records);
     }
 
     /// Undoes `pack_slice`, for a `PLAIN` codec.
     #[doc(hidden)]
     #[inline]
     fn restore_slice(values: &mut [T], records: &[u8]) {
-        let (codec, tail) = (Self::default(), &mut Reader::new(&[]));
-        if Self::SIZE == 0 {
-            return values.iter_mut().for_each(|value| codec.restore(value, &[], tail));
-        }
-        for (value, record) in values.iter_mut().zip(records.chunks_exact(Self::SIZE)) {
-            codec.restore(value, record, tail);
-        }
+        restore_each::<T, Self>(values, records);
     }
 
     /// Consumes the next value of `input`, and returns `true`, if `value` is provably that value.
@@ -148,6 +141,28 @@ pub trait Codec<T>: Default {
     #[doc(hidden)]
     #[inline(always)]
     fn collections_mut(_value: &mut T, _visit: &mut dyn FnMut(&mut dyn Collection)) {}
+}
+
+/// Packs a slice one value at a time.
+#[inline]
+pub fn pack_each<T, C: Codec<T>>(values: &[T], records: &mut [u8]) {
+    if C::SIZE > 0 {
+        for (value, record) in values.iter().zip(records.chunks_exact_mut(C::SIZE)) {
+            C::pack(value, record);
+        }
+    }
+}
+
+/// Restores a slice of plain values one at a time.
+#[inline]
+pub fn restore_each<T, C: Codec<T>>(values: &mut [T], records: &[u8]) {
+    let (codec, tail) = (C::default(), &mut Reader::new(&[]));
+    if C::SIZE == 0 {
+        return values.iter_mut().for_each(|value| codec.restore(value, &[], tail));
+    }
+    for (value, record) in values.iter_mut().zip(records.chunks_exact(C::SIZE)) {
+        codec.restore(value, record, tail);
+    }
 }
 
 /// Unwraps the result of [`Codec::rebuild`] where a [`Rebuilds`] bound has been checked.

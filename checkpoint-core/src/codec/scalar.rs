@@ -22,6 +22,7 @@ impl<T: Pod> Codec<T> for AsPod {
     const FIXED: bool = true;
     const PLAIN: bool = true;
     const INERT: bool = true;
+    const RAW: bool = true;
 
     #[inline(always)]
     fn pack(value: &T, record: &mut [u8]) {
@@ -65,6 +66,7 @@ macro_rules! numbers {
             const FIXED: bool = true;
             const PLAIN: bool = true;
             const INERT: bool = true;
+            const RAW: bool = cfg!(target_endian = "little");
 
             #[inline(always)]
             fn pack(value: &$ty, record: &mut [u8]) {

@@ -14,7 +14,7 @@ pub use crate::codec::refusals::HasNoUntaggedField;
 pub use crate::codec::{
     AsClone, AsCopy, Codec, Flat, HasBytes, Known, Rebuilds, Scalar, Via, With,
 };
-pub use crate::codec::{forget, put, whole};
+pub use crate::codec::{forget, pack_each, put, restore_each, whole};
 use crate::collection::Collection;
 pub use crate::schema::{Care, Field, Form, Shape, Variant, tag_size};
 pub use crate::{Checkpoint, Convert, Each, RestoreError};

@@ -36,6 +36,8 @@ pub const LONG_ARRAY: u8 = 11;
 pub const CLONE_PROBE: u8 = 10;
 pub const POINTER_PROBE: u8 = 11;
 pub const WITH_PROBE: u8 = 20;
+/// The first stage of a probe that only asks whether a type is `Pod`.
+pub const POD_PROBE: u8 = 40;
 /// The first stage of a probe that only has to get the `Rebuilds` and `Flat` markers right. It
 /// never asks a derived type whether it is `Checkpoint`, which may depend on those very markers.
 pub const MARKER_PROBE: u8 = 30;
@@ -188,4 +190,7 @@ stages! {
 
     20 -> 21: [T: Sized, Items: With<T>] => WITH;
     21: [] => NOT_WITH;
+
+    40 -> 41: [T: Pod] => POD;
+    41: [] => MISSING;
 }
