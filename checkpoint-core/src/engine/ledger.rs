@@ -172,6 +172,12 @@ impl<T, C: Codec<T>> Ledger<T, C> {
         self.by_ticket[ticket as usize] = Some(root);
     }
 
+    /// The image, if no snapshot needs it any more.
+    pub fn unheld_image(&mut self) -> Option<&mut Image<T, C>> {
+        let Tree { image, root, .. } = &mut self.trees[self.current?];
+        (self.nodes[*root].holds + self.nodes[*root].children == 0).then_some(image)
+    }
+
     /// Makes the present the root of `tree` or of a new tree, and returns that tree.
     fn update<'v>(
         &mut self,

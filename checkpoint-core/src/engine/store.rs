@@ -95,6 +95,28 @@ impl<T, C: Codec<T>> Store<T, C> {
         }
     }
 
+    /// Offers a shortcut to a caller that cannot tell which rows changed, and has its values in
+    /// another order: if `command` saves plain values over a state that no other snapshot needs,
+    /// returns the records of all rows, vacant and untouched.
+    ///
+    /// The caller then [packs](Codec::pack) or touches each row that has a value, and passes the
+    /// command to [`command`](Self::command) as usual.
+    pub fn overwrite(&mut self, command: &Command) -> Option<&mut [u8]> {
+        let Work::Save(mark @ Mark { frame: None, .. }) = command.0 else { return None };
+        if !C::PLAIN || self.care().unseen {
+            return None;
+        }
+        self.ledger.release(mark.ticket);
+        self.ledger.unheld_image()?;
+        self.dirty.fill();
+        self.begin(mark);
+        self.dirty.clear();
+        let image = self.ledger.unheld_image()?;
+        image.grow(self.dirty.len());
+        image.records.fill(0);
+        Some(&mut image.records)
+    }
+
     fn save<'v>(&mut self, mark: Mark, get: impl Fn(usize) -> Option<&'v T>)
     where
         T: 'v,
