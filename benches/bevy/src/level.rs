@@ -146,7 +146,7 @@ pub(crate) mod v20 {
     use bevy_transform::prelude::*;
     use checkpoint_bevy::prelude::*;
 
-    #[derive(Component, Checkpoint, Reflect)]
+    #[derive(Component, Checkpoint, Reflect, Clone, Copy)]
     #[reflect(Component)]
     pub(crate) struct Health(u32);
 

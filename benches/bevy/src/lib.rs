@@ -1,10 +1,12 @@
 //! One level, played the same way under each way of saving it.
 
+mod floor;
 mod ggrs;
 mod level;
 mod ours;
 mod reflection;
 
+pub use floor::Floor;
 pub use ggrs::Ggrs;
 pub use level::{Digest, Level, Level19, Level20};
 pub use ours::Ours;

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use checkpoint_bevy::CheckpointCommands;
-use checkpoint_bevy_bench::{Contender, Ggrs, Level, Level20, Ours, Reflection, SIZES};
+use checkpoint_bevy_bench::{Contender, Floor, Ggrs, Level, Level20, Ours, Reflection, SIZES};
 
 /// Microseconds, one sample a round.
 #[derive(Default)]
@@ -60,6 +60,7 @@ fn compare(label: &str, case: Case) {
     for (name, times) in [
         ("bevy_ggrs", measure(Ggrs::new(case.entities), case)),
         ("reflection", measure(Reflection::new(case.entities), case)),
+        ("floor", measure(Floor::new(case.entities), case)),
     ] {
         let cell = |i: usize| format!("{:.0} ({:.1}x)", times[i], times[i] / ours[i]);
         println!("| | {name} | {} |", [0, 1, 2, 3].map(cell).join(" | "));
