@@ -35,6 +35,7 @@
 
 mod app;
 mod audio;
+mod census;
 mod checkpoints;
 mod column;
 mod commands;

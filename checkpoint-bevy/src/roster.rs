@@ -64,7 +64,9 @@ struct Life {
 }
 
 /// In place of a row or a cell, for an entity that has none.
-pub(crate) const NONE: u32 = u32::MAX;
+pub(crate) const NONE: u32 = u32::MAX >> 1;
+/// Added to a row whose components are not saved, which puts it beyond all rows.
+const UNTRACKED: u32 = !NONE;
 /// In place of an archetype, for a free row and a despawned entity.
 pub(crate) const NOWHERE: ArchetypeId = ArchetypeId::new(NONE as usize);
 
@@ -73,7 +75,6 @@ pub(crate) const NOWHERE: ArchetypeId = ArchetypeId::new(NONE as usize);
 #[derive(Clone, Copy)]
 pub(crate) struct Members<'a> {
     rows: &'a [u32],
-    statuses: &'a [Status],
     entities: &'a [Entity],
 }
 
@@ -89,14 +90,13 @@ impl Members<'_> {
     /// The row of a spawned entity, or a number beyond all rows.
     #[inline(always)]
     pub fn row(self, entity: Entity) -> usize {
-        self.rows.get(entity.index_u32() as usize).map_or(NONE, |&row| row) as usize
+        self.tracked_row(entity) & NONE as usize
     }
 
-    /// The row of a spawned entity whose components are saved.
+    /// The row of a spawned entity whose components are saved, or a number beyond all rows.
     #[inline(always)]
-    pub fn tracked_row(self, entity: Entity) -> Option<usize> {
-        let row = self.row(entity);
-        (self.statuses.get(row)?.scope == Scope::Tracked).then_some(row)
+    pub fn tracked_row(self, entity: Entity) -> usize {
+        self.rows.get(entity.index_u32() as usize).map_or(NONE, |&row| row) as usize
     }
 }
 
@@ -120,7 +120,7 @@ pub(crate) struct Roster {
     /// The rows of despawned entities, whose indices may be in use again.
     lost: EntityHashMap<usize>,
     lives: Vec<Life>,
-    /// By entity index.
+    /// By entity index, with [`UNTRACKED`] added where it applies.
     rows: Vec<u32>,
     free: Vec<usize>,
 }
@@ -135,7 +135,7 @@ impl Roster {
 
     #[inline(always)]
     pub fn members(&self) -> Members<'_> {
-        Members { rows: &self.rows, statuses: self.statuses.values(), entities: &self.entities }
+        Members { rows: &self.rows, entities: &self.entities }
     }
 
     /// The row of the entity that a save calls `entity`, despawned or not.
@@ -181,8 +181,7 @@ impl Roster {
     ) {
         let stores = &mut |command: &mut Command| {
             self.statuses.command(command);
-            let statuses = self.statuses.values();
-            stores(command, Members { rows: &self.rows, statuses, entities: &self.entities });
+            stores(command, Members { rows: &self.rows, entities: &self.entities });
         };
         match request {
             Some((handle, request)) => self.timeline.request(handle, request, stores),
@@ -200,17 +199,22 @@ impl Roster {
     }
 
     fn seat(&mut self, row: usize, entity: Entity) {
-        put(&mut self.rows, entity.index_u32() as usize, row as u32, NONE);
+        put(&mut self.rows, entity.index_u32() as usize, row as u32 | UNTRACKED, NONE);
         put(&mut self.entities, row, entity, entity);
         put(&mut self.archetypes, row, ArchetypeId::EMPTY, NOWHERE);
     }
 
     fn unseat(&mut self, row: usize) {
-        let seat = &mut self.rows[self.entities[row].index_u32() as usize];
-        if *seat as usize == row {
-            *seat = NONE;
-        }
+        self.reseat(row, NONE);
         self.archetypes[row] = NOWHERE;
+    }
+
+    /// Changes what the index of the row's entity leads to, unless another entity has it by now.
+    fn reseat(&mut self, row: usize, new: u32) {
+        let seat = &mut self.rows[self.entities[row].index_u32() as usize];
+        if *seat & NONE == row as u32 {
+            *seat = new;
+        }
     }
 
     /// Changes a row's status. An entity that stops being a member is claimed for the saves that
@@ -224,6 +228,7 @@ impl Roster {
             }
             _ => {}
         }
+        self.reseat(row, row as u32 | if status.scope == Scope::Tracked { 0 } else { UNTRACKED });
         self.statuses.set(row, status);
     }
 

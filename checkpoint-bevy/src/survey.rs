@@ -9,7 +9,7 @@ use bevy_ecs::archetype::{Archetype, ArchetypeId};
 use bevy_ecs::prelude::*;
 
 use crate::markers::SavedResource;
-use crate::roster::{NONE, NOWHERE, Scope, Status};
+use crate::roster::{NONE, Scope, Status};
 use crate::tracker::Tracker;
 use crate::{CheckpointAware, CheckpointExempt, Destroyed};
 
@@ -27,14 +27,18 @@ struct Marks {
 }
 
 impl Marks {
-    fn of(world: &World, archetype: &Archetype) -> Self {
-        let has = |id: Option<_>| id.is_some_and(|id| archetype.contains(id));
-        Self {
-            archetype: archetype.id(),
-            aware: has(world.component_id::<CheckpointAware>()),
-            exempt: has(world.component_id::<CheckpointExempt>()),
-            resource: has(world.component_id::<SavedResource>()),
-            destroyed: has(world.component_id::<Destroyed>()),
+    /// Returns the function that reads them.
+    fn reader(world: &World) -> impl Fn(&Archetype) -> Self {
+        let ids = [
+            world.component_id::<CheckpointAware>(),
+            world.component_id::<CheckpointExempt>(),
+            world.component_id::<SavedResource>(),
+            world.component_id::<Destroyed>(),
+        ];
+        move |archetype| {
+            let [aware, exempt, resource, destroyed] =
+                ids.map(|id| id.is_some_and(|id| archetype.contains(id)));
+            Self { archetype: archetype.id(), aware, exempt, resource, destroyed }
         }
     }
 }
@@ -58,21 +62,13 @@ impl Tracker {
 
     /// Notes the entities that were despawned, and lists those that gained or lost a component.
     fn check_archetypes(&mut self, world: &World) -> Vec<Entity> {
-        let archetype_of = |entity| {
-            let location = world.entities().get_spawned(entity);
-            location.map_or(NOWHERE, |location| location.archetype_id)
-        };
-        let known = self.roster.entities.iter().zip(&self.roster.archetypes).enumerate();
-        let moved = known.filter(|&(_, (&entity, &archetype))| {
-            archetype != NOWHERE && archetype_of(entity) != archetype
-        });
         let mut reshaped = Vec::new();
-        for row in moved.map(|(row, _)| row).collect::<Vec<_>>() {
+        for row in self.census.moved(world, &self.roster) {
             let entity = self.roster.entities[row];
             for relation in &mut self.relations {
                 relation.check_unlinked(world, row, entity);
             }
-            if archetype_of(entity) != NOWHERE {
+            if world.entities().contains_spawned(entity) {
                 reshaped.push(entity);
                 continue;
             }
@@ -90,11 +86,12 @@ impl Tracker {
     /// Going breadth first numbers the rows much as the tables are ordered.
     fn update_scopes(&mut self, world: &World, mut suspects: VecDeque<Entity>) -> Vec<Entity> {
         let (mut added, mut below, mut outside) = (Vec::new(), Vec::new(), Vec::new());
-        let mut marks = Marks::of(world, world.archetypes().empty());
+        let marks_of = Marks::reader(world);
+        let mut marks = marks_of(world.archetypes().empty());
         while let Some(entity) = suspects.pop_front() {
             let Ok(found) = world.get_entity(entity) else { continue };
             if found.archetype().id() != marks.archetype {
-                marks = Marks::of(world, found.archetype());
+                marks = marks_of(found.archetype());
             }
             let scope = self.scope_from(found, marks);
             let row = match self.roster.row(entity) {
@@ -110,6 +107,7 @@ impl Tracker {
                 suspects.extend(below.drain(..));
             }
             self.roster.archetypes[row] = marks.archetype;
+            self.census.watch(found.archetype());
             self.roster.set_status(row, Status { scope, aware: marks.aware, exempt: marks.exempt });
             if !scope.is_member() {
                 outside.push(entity);

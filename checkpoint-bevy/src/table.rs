@@ -13,3 +13,13 @@ pub(crate) fn put<T: Copy>(list: &mut Vec<T>, index: usize, value: T, blank: T) 
     }
     list[index] = value;
 }
+
+/// The places of the bits that are set, lowest first.
+#[inline(always)]
+pub(crate) fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let at = (bits != 0).then_some(bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        at
+    })
+}

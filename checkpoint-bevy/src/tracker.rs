@@ -8,6 +8,7 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::query::{QueryData, QueryFilter};
 use checkpoint_core::engine::{Handle, Request};
 
+use crate::census::Census;
 use crate::checkpoints::Moment;
 use crate::column::Column;
 use crate::destroy::UnknownOwners;
@@ -22,6 +23,7 @@ type Deferred<T> = Box<dyn FnOnce(&mut T) + Send + Sync>;
 
 pub(crate) struct Tracker {
     pub roster: Roster,
+    pub census: Census,
     pub relations: Vec<Box<dyn Relation>>,
     pub columns: Vec<Box<dyn Column>>,
     /// The components that those two cover.
@@ -48,6 +50,7 @@ impl FromWorld for Home {
     fn from_world(world: &mut World) -> Self {
         let tracker = Tracker {
             roster: Roster::default(),
+            census: Census::default(),
             relations: Vec::new(),
             columns: Vec::new(),
             registered: Vec::new(),
@@ -246,7 +249,7 @@ impl Tracker {
 
     /// Gives back all memory, and drops the clones in it.
     fn reset(&mut self) {
-        self.roster = Roster::default();
+        (self.roster, self.census) = Default::default();
         self.relations.iter_mut().for_each(|relation| *relation.links_mut() = Default::default());
         self.columns.iter_mut().for_each(|column| column.reset());
     }

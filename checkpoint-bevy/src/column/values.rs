@@ -18,7 +18,7 @@ use super::{Column, Strategy, Writable};
 use crate::RestoreError;
 use crate::restore::Past;
 use crate::roster::{Members, NONE, Scope};
-use crate::table::put;
+use crate::table::{ones, put};
 use crate::tracker::{Home, unfiltered};
 
 /// What a restore has to do.
@@ -99,79 +99,108 @@ impl<C: Writable, S: Strategy<C>> Values<C, S> {
     /// Tells the store which values are not equal to those that it last saw.
     fn touch_unequal(&mut self, live: &[Option<&C>]) {
         let (saved, scratch) = (self.store.saved_rows(self.base), &mut Writer::default());
-        let differs = |&cell: &usize| match (saved(cell).filter(Present::is_in), live[cell]) {
-            (Some(saved), Some(value)) => Self::differs(&saved, value, scratch),
-            (saved, value) => saved.is_some() || value.is_some(),
+        let differs = |&cell: &usize| match (saved(cell), live[cell]) {
+            (Some(old), Some(new)) => !Present::is_in(&old) || Self::differs(&old, new, scratch),
+            (Some(old), None) => Present::is_in(&old),
+            // That state is forgotten, so even a vacant cell may be news to the others.
+            (None, _) => true,
         };
         let unequal: Vec<_> = (0..live.len()).filter(differs).collect();
         unequal.into_iter().for_each(|cell| self.store.touch(cell));
     }
 
-    /// Gives a bit for each value of a run that has a row and is not as saved. This is the inner
+    /// Gives a bit for each value of a run that is not as saved in its cell. This is the inner
     /// loop of a restore: no branch in it depends on a record, so their cache misses overlap.
     #[inline(never)]
     fn differing<'a>(
         saved: impl Fn(usize) -> Option<Saved<'a, C, Present<C, S>>>,
-        (rows, cells): (Members, &[u32]),
-        found: &mut [bool],
-        entities: &[Entity],
+        cells: &[u32],
         values: &[C],
+        scratch: &mut Writer,
     ) -> u64 {
-        let (mut bits, scratch) = (0, &mut Writer::default());
-        for (at, (&entity, value)) in entities.iter().zip(values).enumerate() {
-            let row = rows.row(entity);
-            let cell = cells.get(row).map_or(NONE, |&cell| cell) as usize;
-            let differs = match saved(cell).zip(found.get_mut(cell)) {
-                Some((saved, found)) => {
-                    *found = true;
-                    Self::differs(&saved, value, scratch)
-                }
-                None => row != NONE as usize,
-            };
+        let mut bits = 0;
+        for (at, (&cell, value)) in cells.iter().zip(values).enumerate() {
+            let differs =
+                saved(cell as usize).is_none_or(|old| Self::differs(&old, value, scratch));
             bits |= u64::from(differs) << at;
         }
         bits
     }
 
+    /// Whether a value whose bytes are as saved may still have to be restored.
+    fn always(&self) -> bool {
+        self.opaque || (self.care.visit && C::Mutability::MUTABLE)
+    }
+
     /// Fills in the plan.
     fn compare(&mut self, world: &World, past: Past) {
-        let saved = self.store.saved_rows(Some(past.mark));
-        let (rows, cells) = (past.roster.members(), self.cells.by_row.as_slice());
+        let (saved, members) = (self.store.saved_rows(Some(past.mark)), past.roster.members());
+        let was_there = |cell: usize| saved(cell).is_some_and(|saved| Present::is_in(&saved));
+        let always = self.always();
         let Plan { writes, missing, added } = &mut self.plan;
-        let always = self.opaque || (self.care.visit && C::Mutability::MUTABLE);
-        let mut found = vec![false; self.cells.rows.len()];
-        for_each_run(&mut self.query, (world, rows), |entities, values| {
-            let differing = Self::differing(saved, (rows, cells), &mut found, entities, values);
-            let mut listed = if always { u64::MAX >> (RUN - entities.len()) } else { differing };
-            while listed != 0 {
-                let at = listed.trailing_zeros() as usize;
-                listed &= listed - 1;
-                let (entity, row) = (entities[at], rows.row(entities[at]));
-                let cell = cells.get(row).map_or(NONE, |&cell| cell);
-                if saved(cell as usize).is_some_and(|saved| Present::is_in(&saved)) {
-                    writes.push((entity, cell, differing >> at & 1 == 1));
-                } else if past.status(row).scope == Scope::Tracked {
+        let (mut found, scratch) = (vec![false; self.cells.rows.len()], &mut Writer::default());
+        for_each_run(&mut self.query, (world, members), |entities, values| {
+            if entities.iter().all(|&entity| members.row(entity) == NONE as usize) {
+                return;
+            }
+            let cells = self.cells.of_run(entities, |entity| members.row(entity));
+            let (cells, found) = (&cells[..entities.len()], found.as_mut_slice());
+            for &cell in cells {
+                if let Some(found) = found.get_mut(cell as usize) {
+                    *found = true;
+                }
+            }
+            let differing = Self::differing(saved, cells, values, scratch);
+            for at in ones(if always { u64::MAX >> (RUN - cells.len()) } else { differing }) {
+                let entity = entities[at];
+                if was_there(cells[at] as usize) {
+                    writes.push((entity, cells[at], differing >> at & 1 == 1));
+                } else if members.row(entity) != NONE as usize
+                    && past.status(members.row(entity)).scope == Scope::Tracked
+                {
                     added.push(entity);
                 }
             }
         });
-        let absent = found.iter().enumerate().filter(|(_, found)| !**found).map(|(cell, _)| cell);
-        missing.extend(absent.filter(|&cell| saved(cell).is_some_and(|old| Present::is_in(&old))));
+        for (first, found) in (0..).step_by(8).zip(found.chunks(8)) {
+            if <[bool; 8]>::try_from(found).ok() != Some([true; 8]) {
+                let absent = (first..).zip(found).filter(|(_, found)| !**found);
+                missing.extend(absent.map(|(cell, _)| cell).filter(|&cell| was_there(cell)));
+            }
+        }
+    }
+
+    /// Packs the values straight into the store, if it allows that, and returns whether it did.
+    fn overwrite(&mut self, command: &mut Command, world: &World, members: Members) -> bool {
+        let Some(records) = self.store.overwrite(command) else { return false };
+        let pack = |records: &mut [u8], cell: usize, value: &C| {
+            let size = Present::<C, S>::SIZE;
+            Present::<C, S>::pack(value, &mut records[cell * size..][..size]);
+        };
+        let mut new = Vec::new();
+        for_each_run(&mut self.query, (world, members), |entities, values| {
+            self.cells.place(members, (entities, values), &mut new, records, pack);
+        });
+        // Only the cells that the records have no room for are left to the store.
+        let (known, mut beyond) = (self.cells.rows.len(), Vec::new());
+        for (row, value) in new {
+            match self.cells.add(row) {
+                cell if cell < known => pack(records, cell, value),
+                _ => beyond.push(value),
+            }
+        }
+        self.store.grow(self.cells.rows.len());
+        (known..self.cells.rows.len()).for_each(|cell| self.store.touch(cell));
+        self.store.command(command, |cell| Some(beyond[cell - known]));
+        true
     }
 
     /// Lists by cell the values that a save is to hold.
     fn gather<'w>(&mut self, world: &'w World, members: Members) -> Vec<Option<&'w C>> {
         let (mut live, mut new) = (vec![None; self.cells.rows.len()], Vec::new());
-        let cells = self.cells.by_row.as_slice();
+        let list = |live: &mut [Option<&'w C>], cell: usize, value| live[cell] = Some(value);
         for_each_run(&mut self.query, (world, members), |entities, values| {
-            let live = live.as_mut_slice();
-            for (&entity, value) in entities.iter().zip(values) {
-                let Some(row) = members.tracked_row(entity) else { continue };
-                match cells.get(row).and_then(|&cell| live.get_mut(cell as usize)) {
-                    Some(known) => *known = Some(value),
-                    None => new.push((row, value)),
-                }
-            }
+            self.cells.place(members, (entities, values), &mut new, &mut live, list);
         });
         for (row, value) in new {
             put(&mut live, self.cells.add(row), Some(value), None);
@@ -218,6 +247,9 @@ impl<C: Writable, S: Strategy<C>> Column for Values<C, S> {
     }
 
     fn save(&mut self, command: &mut Command, world: &World, members: Members) {
+        if self.overwrite(command, world, members) {
+            return;
+        }
         let live = self.gather(world, members);
         self.store.grow(live.len());
         if self.opaque {
@@ -242,12 +274,14 @@ impl<C: Writable, S: Strategy<C>> Column for Values<C, S> {
         self.base = Some(past.mark);
         self.plan = Plan::default();
         self.compare(world, past);
-        if self.opaque {
+        // Bytes do not settle whether these differ.
+        if self.opaque || self.care.unordered {
+            let always = self.always();
             self.plan.writes.retain_mut(|(entity, cell, differs)| {
                 let value = world.get::<C>(*entity);
                 *differs =
                     value.is_some_and(|value| self.store.differs(past.mark, *cell as usize, value));
-                *differs || C::Mutability::MUTABLE
+                *differs || always && C::Mutability::MUTABLE
             });
         }
         self.check(world, past)
@@ -260,9 +294,8 @@ impl<C: Writable, S: Strategy<C>> Column for Values<C, S> {
                 || S::Codec::duplicate(value).is_none_or(|mut twin| rename(&mut twin, renamed))
         };
         let holders = self.query.iter(world).filter(|(_, value)| may_change(value));
-        for entity in holders.map(|(entity, _)| entity).collect::<Vec<_>>() {
-            C::Mutability::edit(&mut self.editor, world, entity, |value| rename(value, renamed));
-        }
+        let jobs = holders.map(|(entity, _)| (entity, ())).collect::<Vec<_>>().into_iter();
+        C::Mutability::edit(&mut self.editor, world, jobs, |value, ()| rename(value, renamed));
     }
 
     fn insert_missing(&mut self, world: &mut World, past: Past, grown: &mut Vec<Entity>) {
@@ -301,24 +334,20 @@ impl<C: Writable, S: Strategy<C>> Column for Values<C, S> {
             }
         }
 
-        for (entity, cell, differs) in writes {
-            let Some(saved) = saved(cell as usize) else { continue };
-            C::Mutability::edit(&mut self.editor, world, entity, |value| {
-                if aliases.is_empty() {
-                    saved.restore(value);
-                    return differs;
-                }
-                // The record may differ only in the former id of a rebuilt entity.
-                let before = bytes::<C, S>(value);
+        let jobs = writes
+            .into_iter()
+            .filter_map(|(entity, cell, differs)| Some((entity, (saved(cell as usize)?, differs))));
+        C::Mutability::edit(&mut self.editor, world, jobs, |value, (saved, differs)| {
+            if aliases.is_empty() {
                 saved.restore(value);
-                rename(value, aliases);
-                if self.care.kept {
-                    differs
-                } else {
-                    before.bytes() != bytes::<C, S>(value).bytes()
-                }
-            });
-        }
+                return differs;
+            }
+            // The record may differ only in the former id of a rebuilt entity.
+            let before = bytes::<C, S>(value);
+            saved.restore(value);
+            rename(value, aliases);
+            if self.care.kept { differs } else { before.bytes() != bytes::<C, S>(value).bytes() }
+        });
     }
 
     fn settle(&mut self, mark: Mark, tick: Tick) {

@@ -24,12 +24,13 @@ pub trait Access<C> {
 
     fn editor(world: &mut World) -> Self::Editor;
 
-    /// Runs `edit` on the entity's `C`, if it has one. `edit` returns whether it made a change.
-    fn edit(
+    /// Runs `edit` on the `C` of each entity that has one, with the job that is paired with it.
+    /// `edit` returns whether it made a change.
+    fn edit<J>(
         editor: &mut Self::Editor,
         world: &mut World,
-        entity: Entity,
-        edit: impl FnOnce(&mut C) -> bool,
+        jobs: impl Iterator<Item = (Entity, J)>,
+        edit: impl FnMut(&mut C, J) -> bool,
     );
 }
 
@@ -41,16 +42,19 @@ impl<C: Component<Mutability = Mutable>> Access<C> for Mutable {
     }
 
     #[inline]
-    fn edit(
+    fn edit<J>(
         editor: &mut Self::Editor,
         world: &mut World,
-        entity: Entity,
-        edit: impl FnOnce(&mut C) -> bool,
+        jobs: impl Iterator<Item = (Entity, J)>,
+        mut edit: impl FnMut(&mut C, J) -> bool,
     ) {
-        if let Ok(mut value) = editor.get_mut(world, entity)
-            && edit(value.bypass_change_detection())
-        {
-            value.set_changed();
+        let mut values = editor.query_mut(world);
+        for (entity, job) in jobs {
+            if let Ok(mut value) = values.get_mut(entity)
+                && edit(value.bypass_change_detection(), job)
+            {
+                value.set_changed();
+            }
         }
     }
 }
@@ -60,7 +64,14 @@ impl<C: Component<Mutability = Immutable>> Access<C> for Immutable {
 
     fn editor(_: &mut World) {}
 
-    fn edit((): &mut (), world: &mut World, entity: Entity, edit: impl FnOnce(&mut C) -> bool) {
-        let _ = world.modify_component(entity, edit);
+    fn edit<J>(
+        (): &mut (),
+        world: &mut World,
+        jobs: impl Iterator<Item = (Entity, J)>,
+        mut edit: impl FnMut(&mut C, J) -> bool,
+    ) {
+        for (entity, job) in jobs {
+            let _ = world.modify_component(entity, |value| edit(value, job));
+        }
     }
 }

@@ -144,3 +144,22 @@ pub fn follow_events(app: &mut App) {
             assert!(index.0.insert(event.entity), "{} was revived twice", event.entity);
         });
 }
+
+#[test]
+fn a_hash_map_in_another_order_is_not_a_change() {
+    #[derive(Component, Checkpoint)]
+    struct Bag(std::collections::HashMap<u32, u32>);
+
+    let mut app = game();
+    let world = app.checkpoint_component::<Bag>().world_mut();
+    let items = || (0..50).map(|item| (item, 1)).collect();
+    let [same, other] = [(); 2].map(|()| world.root(Bag(items())));
+    world.save_checkpoint();
+    world.get_mut::<Bag>(same).unwrap().0 = items();
+    world.get_mut::<Bag>(other).unwrap().0.insert(7, 2);
+
+    world.clear_trackers();
+    world.restore();
+    assert_eq!(world.all::<Changed<Bag>>(), [other]);
+    assert_eq!(world.get::<Bag>(other).unwrap().0, items());
+}

@@ -144,3 +144,20 @@ fn switched_off_nothing_is_saved_or_kept() {
     world.restore();
     assert!(world.is_live(c));
 }
+
+#[test]
+fn a_frame_records_a_removal_made_after_the_last_slot_was_forgotten() {
+    let mut app = game();
+    let world = app.checkpoint_component_with::<Name, ByEq>().world_mut();
+    let door = world.root(Name::new("door"));
+    world.record_frame();
+    world.save_checkpoint();
+    world.forget_checkpoint(checkpoint_bevy::Slot::Main);
+    world.entity_mut(door).remove::<Name>();
+    world.record_frame();
+
+    world.rewind(0).unwrap();
+    assert_eq!(world.get::<Name>(door), None);
+    world.rewind(1).unwrap();
+    assert_eq!(world.get(door), Some(&Name::new("door")));
+}
