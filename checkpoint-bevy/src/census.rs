@@ -18,7 +18,7 @@ pub(crate) struct Census {
     lists: Vec<(ArchetypeId, Vec<Entity>)>,
     /// By archetype, whether it is in `lists`.
     watched: Vec<bool>,
-    /// Whether the lists were copied at the last survey.
+    /// Whether every row's entity is in the list of the archetype where it was last seen.
     copied: bool,
 }
 
@@ -33,12 +33,17 @@ impl Census {
         }
     }
 
+    /// Notes that a row has got an entity outside a survey. The next one looks up every row.
+    pub fn distrust(&mut self) {
+        self.copied = false;
+    }
+
     /// Lists in order the rows whose entities are not in the archetype where they were last seen.
     pub fn moved(&mut self, world: &World, roster: &Roster) -> Vec<usize> {
         let present = |id: ArchetypeId| world.archetypes()[id].entities();
         let listed: usize = self.lists.iter().map(|&(id, _)| present(id).len()).sum();
         let copies = listed <= SCANS_PER_LOOKUP * roster.entities.len();
-        let mut displaced = roster.unverified.clone();
+        let mut displaced = Vec::new();
         for (id, list) in &mut self.lists {
             if copies { update(list, present(*id), &mut displaced) } else { *list = Vec::new() }
         }

@@ -46,13 +46,20 @@ impl<T: Whole + Copy + Default + PartialEq> Mirror<T> {
     /// Brings up the state at `mark`, and lists the rows that differ from it.
     pub fn seek(&mut self, mark: Mark) -> Vec<usize> {
         self.store.seek(mark);
-        self.store.touched().filter(|&row| self.get(row) != self.saved(mark, row)).collect()
+        let saved = self.saved_rows(mark);
+        self.store.touched().filter(|&row| self.get(row) != saved(row)).collect()
     }
 
     /// After a [`seek`](Self::seek), the value at `mark`.
     #[inline]
     pub fn saved(&self, mark: Mark, row: usize) -> T {
-        self.store.saved_rows(Some(mark))(row).and_then(|saved| saved.rebuild()).unwrap_or_default()
+        self.saved_rows(mark)(row)
+    }
+
+    #[inline(always)]
+    fn saved_rows(&self, mark: Mark) -> impl Fn(usize) -> T {
+        let saved = self.store.saved_rows(Some(mark));
+        move |row| saved(row).and_then(|saved| saved.rebuild()).unwrap_or_default()
     }
 
     /// Ends a restore: only the rows that still differ from `mark` stay touched.

@@ -6,7 +6,8 @@ use bevy_ecs::relationship::{Relationship, RelationshipSourceCollection};
 use checkpoint_core::Checkpoint;
 
 use crate::mirror::Mirror;
-use crate::roster::{NONE, Roster};
+use crate::roster::{Members, Roster};
+use crate::table::NONE;
 use crate::tracker::unfiltered;
 
 /// A source's target, and its place among that target's sources.
@@ -80,6 +81,22 @@ impl<R: Relationship> Links<R> {
         Self::target_of(world, source) == Some(target)
     }
 
+    /// Whether `links` agrees with the sources of `target`, or neither end has a row.
+    #[inline(always)]
+    fn is_known(
+        (members, links): (Members, &[Link]),
+        target: Entity,
+        sources: &R::RelationshipTarget,
+    ) -> bool {
+        sources.iter().enumerate().all(|(index, source)| {
+            let Some(&link) = links.get(members.row(source)) else {
+                std::hint::cold_path();
+                return members.row(source).min(members.row(target)) == NONE as usize;
+            };
+            link == Link::new(target, index)
+        })
+    }
+
     /// Updates the links of the sources of `targets`, and appends those that have a new owner.
     fn scan_targets(
         &mut self,
@@ -138,11 +155,8 @@ impl<R: Relationship> Relation for Links<R> {
                 .extend(few.clone().chain(few.filter_map(|source| Self::target_of(world, source))));
         } else {
             self.targets.iter(world).for_each(|(target, sources)| {
-                let known = |(index, source)| match links.get(members.row(source)) {
-                    Some(&link) => link == Link::new(target, index),
-                    None => members.row(source).min(members.row(target)) == NONE as usize,
-                };
-                if sources.iter().enumerate().filter(|&source| !known(source)).count() > 0 {
+                if !Self::is_known((members, links), target, sources) {
+                    std::hint::cold_path();
                     changed.push(target);
                 }
             });

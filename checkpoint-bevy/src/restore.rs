@@ -165,6 +165,7 @@ impl Tracker {
         for &row in rows {
             let saved = roster.statuses.saved(mark, row);
             if roster.is_lost(row) {
+                self.census.distrust();
                 let mut entity = world.spawn_empty();
                 if let Some(name) = roster.wrecks.get_mut(&row).and_then(|wreck| wreck.name.take())
                 {

@@ -10,7 +10,7 @@ use checkpoint_core::Checkpoint;
 use checkpoint_core::engine::{Command, Handle, Request, Timeline};
 
 use crate::mirror::Mirror;
-use crate::table::put;
+use crate::table::{NONE, look_up, put};
 use crate::wreck::Wreck;
 
 /// What a checkpoint holds of an entity.
@@ -63,8 +63,6 @@ struct Life {
     claims: u32,
 }
 
-/// In place of a row or a cell, for an entity that has none.
-pub(crate) const NONE: u32 = u32::MAX >> 1;
 /// Added to a row whose components are not saved, which puts it beyond all rows.
 const UNTRACKED: u32 = !NONE;
 /// In place of an archetype, for a free row and a despawned entity.
@@ -96,7 +94,7 @@ impl Members<'_> {
     /// The row of a spawned entity whose components are saved, or a number beyond all rows.
     #[inline(always)]
     pub fn tracked_row(self, entity: Entity) -> usize {
-        self.rows.get(entity.index_u32() as usize).map_or(NONE, |&row| row) as usize
+        look_up(self.rows, entity.index_u32() as usize)
     }
 }
 

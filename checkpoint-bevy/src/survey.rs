@@ -9,7 +9,8 @@ use bevy_ecs::archetype::{Archetype, ArchetypeId};
 use bevy_ecs::prelude::*;
 
 use crate::markers::SavedResource;
-use crate::roster::{NONE, Scope, Status};
+use crate::roster::{Scope, Status};
+use crate::table::NONE;
 use crate::tracker::Tracker;
 use crate::{CheckpointAware, CheckpointExempt, Destroyed};
 

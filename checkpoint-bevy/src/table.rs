@@ -1,5 +1,18 @@
 //! Lists indexed by row.
 
+/// In place of a row or a cell, for an entity that has none. The top bit is left free.
+pub(crate) const NONE: u32 = u32::MAX >> 1;
+
+/// The number at `index`, or [`NONE`] beyond the end.
+#[inline(always)]
+pub(crate) fn look_up(list: &[u32], index: usize) -> usize {
+    let Some(&number) = list.get(index) else {
+        std::hint::cold_path();
+        return NONE as usize;
+    };
+    number as usize
+}
+
 /// Stores `value` at `index`, filling any gap before it with `blank`.
 ///
 /// These lists are most of the plugin's memory, so they grow by an eighth and not by doubling.

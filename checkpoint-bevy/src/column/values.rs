@@ -11,14 +11,14 @@ use checkpoint_core::engine::{Care, Codec, Command, Mark, Saved, Store, Writer};
 use super::cells::Cells;
 use super::present::Present;
 use super::rename::rename;
-use super::runs::{RUN, for_each_run};
+use super::runs::{RUN, Run, for_each_run};
 use super::spares::{self, Spares};
 use super::writable::Access;
 use super::{Column, Strategy, Writable};
 use crate::RestoreError;
 use crate::restore::Past;
-use crate::roster::{Members, NONE, Scope};
-use crate::table::{ones, put};
+use crate::roster::{Members, Scope};
+use crate::table::{NONE, ones, put};
 use crate::tracker::{Home, unfiltered};
 
 /// What a restore has to do.
@@ -83,14 +83,11 @@ impl<C: Writable, S: Strategy<C>> Values<C, S> {
     /// regardless; this decides which of them a restore marks as changed.
     fn touch_written(&mut self, world: &World, members: Members) {
         let now = world.read_change_tick();
-        for_each_run(&mut self.query, (world, members), |entities, _| {
-            for &entity in entities {
-                let cell = self.cells.of(members.row(entity));
+        for_each_run(&mut self.query, (world, members, &self.cells), Members::row, |run| {
+            for (&entity, &cell) in run.entities.iter().zip(run.cells) {
                 let ticks = || world.entity(entity).get_change_ticks::<C>();
-                if cell < self.cells.rows.len()
-                    && ticks().is_some_and(|ticks| ticks.is_changed(self.synced, now))
-                {
-                    self.store.touch(cell);
+                if cell != NONE && ticks().is_some_and(|ticks| ticks.is_changed(self.synced, now)) {
+                    self.store.touch(cell as usize);
                 }
             }
         });
@@ -138,13 +135,9 @@ impl<C: Writable, S: Strategy<C>> Values<C, S> {
         let was_there = |cell: usize| saved(cell).is_some_and(|saved| Present::is_in(&saved));
         let always = self.always();
         let Plan { writes, missing, added } = &mut self.plan;
-        let (mut found, scratch) = (vec![false; self.cells.rows.len()], &mut Writer::default());
-        for_each_run(&mut self.query, (world, members), |entities, values| {
-            if entities.iter().all(|&entity| members.row(entity) == NONE as usize) {
-                return;
-            }
-            let cells = self.cells.of_run(entities, |entity| members.row(entity));
-            let (cells, found) = (&cells[..entities.len()], found.as_mut_slice());
+        let (mut found, scratch) = (self.cells.free_flags(), &mut Writer::default());
+        for_each_run(&mut self.query, (world, members, &self.cells), Members::row, |run| {
+            let (Run { entities, cells, values }, found) = (run, found.as_mut_slice());
             for &cell in cells {
                 if let Some(found) = found.get_mut(cell as usize) {
                     *found = true;
@@ -172,14 +165,15 @@ impl<C: Writable, S: Strategy<C>> Values<C, S> {
 
     /// Packs the values straight into the store, if it allows that, and returns whether it did.
     fn overwrite(&mut self, command: &mut Command, world: &World, members: Members) -> bool {
+        self.store.grow(self.cells.rows.len());
         let Some(records) = self.store.overwrite(command) else { return false };
         let pack = |records: &mut [u8], cell: usize, value: &C| {
             let size = Present::<C, S>::SIZE;
             Present::<C, S>::pack(value, &mut records[cell * size..][..size]);
         };
         let mut new = Vec::new();
-        for_each_run(&mut self.query, (world, members), |entities, values| {
-            self.cells.place(members, (entities, values), &mut new, records, pack);
+        for_each_run(&mut self.query, (world, members, &self.cells), Members::tracked_row, |run| {
+            run.place(members, &mut new, records, pack);
         });
         // Only the cells that the records have no room for are left to the store.
         let (known, mut beyond) = (self.cells.rows.len(), Vec::new());
@@ -199,8 +193,8 @@ impl<C: Writable, S: Strategy<C>> Values<C, S> {
     fn gather<'w>(&mut self, world: &'w World, members: Members) -> Vec<Option<&'w C>> {
         let (mut live, mut new) = (vec![None; self.cells.rows.len()], Vec::new());
         let list = |live: &mut [Option<&'w C>], cell: usize, value| live[cell] = Some(value);
-        for_each_run(&mut self.query, (world, members), |entities, values| {
-            self.cells.place(members, (entities, values), &mut new, &mut live, list);
+        for_each_run(&mut self.query, (world, members, &self.cells), Members::tracked_row, |run| {
+            run.place(members, &mut new, &mut live, list);
         });
         for (row, value) in new {
             put(&mut live, self.cells.add(row), Some(value), None);

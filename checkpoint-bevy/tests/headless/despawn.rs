@@ -170,3 +170,31 @@ fn a_checkpoint_from_an_unloaded_level_is_refused() {
     assert!(matches!(world.restore_checkpoint(), Err(RestoreError::Orphaned { .. })));
     assert_eq!(world.all::<With<CheckpointAware>>(), [next_level]);
 }
+
+#[test]
+fn a_despawn_is_noticed_however_much_scenery_shares_the_archetype() {
+    let mut app = game();
+    let world = app.world_mut();
+    let (level, backdrop) = (world.root(()), world.spawn_empty().id());
+    for hp in 0..70 {
+        world.child(level, Health(hp));
+    }
+    world.save_checkpoint();
+
+    for (round, scenery) in [0, 0, 100, 1_000, 1_000, 10, 10].into_iter().enumerate() {
+        world.entity_mut(backdrop).despawn_children();
+        for _ in 0..scenery {
+            world.child(backdrop, Health(-1));
+        }
+        // The first is one that the last round rebuilt.
+        for place in [0, 68 - round] {
+            world.despawn(world.children(level)[place]);
+        }
+        world.restore();
+        let hp = |child| world.get::<Health>(child).unwrap().0;
+        assert!(world.children(level).into_iter().map(hp).eq(0..70));
+        if round % 2 == 0 {
+            world.save_checkpoint();
+        }
+    }
+}

@@ -161,3 +161,30 @@ fn a_frame_records_a_removal_made_after_the_last_slot_was_forgotten() {
     world.rewind(1).unwrap();
     assert_eq!(world.get(door), Some(&Name::new("door")));
 }
+
+#[test]
+fn a_save_keeps_nothing_of_the_one_that_it_replaces() {
+    let mut app = game();
+    let world = app.world_mut();
+    let [exempted, stripped, moved] = [(); 3].map(|()| world.root((at(1.0), Health(1))));
+    world.record_frame();
+    world.save_checkpoint();
+    world.entity_mut(exempted).insert(CheckpointExempt);
+    world.entity_mut(stripped).remove::<Health>();
+    world.entity_mut(moved).insert(at(2.0));
+    let new = world.root(at(2.0));
+    world.save_checkpoint();
+    world.record_frame();
+
+    let all = [exempted, stripped, moved, new];
+    let ways: [fn(&mut World); 2] = [World::restore, |world| world.rewind(0).unwrap()];
+    for go_back in ways {
+        for entity in all {
+            world.entity_mut(entity).insert((at(3.0), Health(3)));
+        }
+        go_back(world);
+        assert_eq!(all.map(|entity| world.x(entity)), [3.0, 1.0, 2.0, 2.0]);
+        let healths = all.map(|entity| world.get::<Health>(entity).map(|health| health.0));
+        assert_eq!(healths, [Some(3), None, Some(1), None]);
+    }
+}
