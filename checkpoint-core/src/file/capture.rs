@@ -1,5 +1,6 @@
 //! A state on its way to a file.
 
+use alloc::collections::BTreeSet;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::fmt;
@@ -13,6 +14,7 @@ use crate::inspect::body::{Body, Group};
 use crate::inspect::capture::capture;
 use crate::inspect::schema::Schema;
 use crate::inspect::wire::Put;
+use crate::view::View;
 use crate::{Portable, Snapshot};
 
 /// A copy of the tagged state that borrows nothing, for another thread to encode and write.
@@ -46,12 +48,21 @@ impl Capture {
         let (mut out, mut origins) = (envelope::begin(version), Vec::new());
         T::Codec::collections(level, &mut |it| origins.push(it.labels().origin.clone()));
         let spare = origins.iter().flatten().map(|origin| origin.len()).sum();
-        let schemas = out.block(|out| capture(level, snapshot, out, spare))?;
+        let mut clashes = Vec::new();
+        let seen = &mut |view: View<'_>| clashes.push(shared_name(view));
+        let schemas = out.block(|out| capture(level, snapshot, out, spare, seen))?;
         let natives = schemas.iter().map(|schema| native(schema)).collect();
         let capture = Self { out, natives, origins };
         let body = capture.body();
-        let mut groups = body.groups.iter().zip(&capture.origins);
-        groups.try_for_each(|(group, origin)| check_group(group, origin.as_deref()))?;
+        // Refuses now what a load would have to refuse later, when the game in progress is gone.
+        for ((group, origin), clash) in body.groups.iter().zip(&capture.origins).zip(clashes) {
+            if let Some(name) = clash {
+                return Err(Error::same_name(group.name(), name));
+            }
+            if !can_be_placed(group, origin.as_deref())? {
+                return Err(Error::NotMarked { collection: group.name().into() });
+            }
+        }
         Ok(capture)
     }
 
@@ -92,24 +103,24 @@ fn native(schema: &Schema) -> &'static Native {
     Native::of(schema.shape.expect("a capture has only the game's own types"))
 }
 
-/// Refuses now what a load would have to refuse later, when the game in progress is gone.
-fn check_group(group: &Group<'_>, origin: Option<&[u8]>) -> Result<(), Error> {
-    let marked = match origin {
+/// Whether a load can tell the level's own objects, or else build every one.
+fn can_be_placed(group: &Group<'_>, origin: Option<&[u8]>) -> Result<bool, Error> {
+    Ok(match origin {
         Some(origin) => Origin::parse(origin)?.is_none_or(|origin| origin.precedes(group)),
-        None => group
-            .columns
-            .iter()
-            .all(|it| native(it.schema).whole || group.rows(it).next().is_none()),
-    };
-    if !marked {
-        return Err(Error::NotMarked { collection: group.name().into() });
-    }
-    let mut names: Vec<_> = group.columns.iter().map(|column| &column.schema.name).collect();
-    names.sort_unstable();
-    match names.windows(2).find(|pair| pair[0] == pair[1]) {
-        Some(pair) => Err(Error::same_name(group.name(), pair[0])),
-        None => Ok(()),
-    }
+        None => group.columns.iter().all(|column| {
+            let native = native(column.schema);
+            let builds = |(_, slot): (_, usize)| native.can_build(group.states[slot]);
+            (native.whole && group.tree.is_none()) || group.rows(column).all(builds)
+        }),
+    })
+}
+
+/// A name that two of a registry's types have. One with no objects now counts too, since a load
+/// could give it the other's records.
+fn shared_name(view: View<'_>) -> Option<&'static str> {
+    let mut names = view.columns().map(|column| Schema::or_empty(column.shape()).0.name.as_str());
+    let mut known = BTreeSet::new();
+    names.find(|&name| !known.insert(name))
 }
 
 impl fmt::Debug for Capture {

@@ -110,7 +110,6 @@ impl<'a> Pairing<'a> {
         {
             return Ok(());
         }
-        let root = native.schema.root();
         for (_, saved) in group.rows(column) {
             let Some(slot) = self.slot(saved) else { continue };
             if self.stays[slot] {
@@ -118,10 +117,8 @@ impl<'a> Pairing<'a> {
                 ensure(fits, "an object of the level is saved as another type")?;
                 continue;
             }
-            let has_record =
-                group.states[saved] == state::TRACKED || (root.fixed && root.size == 0);
             let reason = match native.whole {
-                true if has_record => continue,
+                _ if native.can_build(group.states[saved]) => continue,
                 _ if self.lost.binary_search(&slot).is_ok() => LOST,
                 _ if constructs => continue,
                 true => UNTRACKED,

@@ -8,6 +8,7 @@ use alloc::vec::Vec;
 
 use super::checks::Validator;
 use super::{Error, MAX_BYTES};
+use crate::inspect::body::state;
 use crate::inspect::schema::{Field, Form, PerShape, Schema, Type, Variant};
 use crate::inspect::wire::{Input, Put};
 use crate::schema::{self as native, Shape};
@@ -39,6 +40,12 @@ impl Native {
             let needs_proof = validator.can_refuse_own(schema);
             Self { shape, schema, encoded, validator, whole, needs_proof }
         })
+    }
+
+    /// Whether a file has all that it takes to build an object that was saved in this state.
+    pub fn can_build(&self, saved: u8) -> bool {
+        let root = self.schema.root();
+        self.whole && (saved == state::TRACKED || (root.fixed && root.size == 0))
     }
 
     /// Whether a registry's objects that were saved under `name` are of this type.

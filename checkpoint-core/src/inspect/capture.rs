@@ -22,12 +22,13 @@ use crate::{Checkpoint, RestoreError, Snapshot};
 const SLACK: usize = 8192;
 
 /// Appends the body of `snapshot`, or else of `state` itself, and returns its schemas.
-/// `spare` is how much the caller is going to append.
+/// `spare` is how much the caller is going to append, and `seen` gets each collection.
 pub fn capture<T: Checkpoint>(
     state: &T,
     snapshot: Option<&Snapshot<T>>,
     out: &mut Vec<u8>,
     spare: usize,
+    seen: &mut dyn FnMut(View<'_>),
 ) -> Result<Vec<Arc<Schema>>, Error> {
     let spare = spare + SLACK;
     let mut schemas = vec![Arc::clone(Schema::of(T::Codec::shape())?)];
@@ -49,6 +50,7 @@ pub fn capture<T: Checkpoint>(
     handles.visit(state, None, |collection, mark| {
         out.put_block(paths.next().expect("the schema has every collection")[0].as_bytes());
         collection.view(mark, &mut |view| {
+            seen(view);
             result = result.clone().and_then(|()| group(view, out, spare, &mut schemas));
         });
     })?;

@@ -74,7 +74,8 @@ impl Dump {
 
     fn capture<T: Portable>(state: &T, snapshot: Option<&Snapshot<T>>) -> Result<Self, Error> {
         let mut out = Vec::new();
-        capture(state, snapshot, &mut out, 0).map(|schemas| Self { bytes: out, schemas })
+        capture(state, snapshot, &mut out, 0, &mut |_| {})
+            .map(|schemas| Self { bytes: out, schemas })
     }
 
     pub(crate) fn body(&self) -> Body<'_> {

@@ -301,11 +301,22 @@ fn a_save_that_no_load_could_place_is_refused_at_once() {
     let error = file::mark_built(&mut unmarked).unwrap_err();
     assert!(error.to_string().contains("`[Door 0]` and `[Door 1]`"), "{error}");
 
-    #[derive(Checkpoint)]
-    struct Bullet;
     let mut world = Registry::new();
-    world.spawn(Bullet);
+    let camera = world.spawn(1u8);
+    world.set_tracked(camera, false);
+    assert!(matches!(file::to_bytes(&world), Err(Error::NotMarked { .. })));
+}
+
+#[test]
+fn two_types_of_one_name_are_refused_although_one_has_no_objects() {
+    #[derive(Checkpoint)]
+    struct Bullet(u32);
+    let mut world = Registry::new();
+    let built = world.spawn(Bullet(0));
+    file::mark_built(&mut world).unwrap();
     world.spawn(super::world::Bullet(1));
+    assert!(matches!(file::to_bytes(&world), Err(Error::Duplicate { .. })));
+    world.destroy(built);
     assert!(matches!(file::to_bytes(&world), Err(Error::Duplicate { .. })));
 }
 
