@@ -135,7 +135,7 @@ fn find_groups<T: Portable>(
         match live.group.map(|group| &saved[group]) {
             // The save's objects replace the level's, and none of them is known to be its own.
             Some(None) => live.origin = Some(Arc::default()),
-            Some(Some(_)) if live.origin.as_ref().is_none_or(|origin| origin.is_empty()) => {
+            Some(Some(_)) if live.origin.is_none() => {
                 if as_it_is.is_none() {
                     as_it_is = Some(origins(level)?);
                 }

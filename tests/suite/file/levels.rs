@@ -382,3 +382,19 @@ fn a_registry_is_not_loaded_inside_its_own_loop() {
     world.for_each::<u8>(|_, _, world| refused = file::from_bytes(&bytes, world).is_err());
     assert!(refused);
 }
+
+#[test]
+fn a_marked_save_loses_nothing_over_objects_that_an_unmarked_one_replaced() {
+    let mut coins = Pool::<u8>::new();
+    for key in [1, 2] {
+        let id = coins.spawn(key);
+        coins.set_key(id, key);
+    }
+    file::mark_built(&mut coins).unwrap();
+    let marked = file::to_bytes(&coins).unwrap();
+
+    file::from_bytes(&file::to_bytes(&Pool::<u8>::new()).unwrap(), &mut coins).unwrap();
+    assert!(coins.is_empty());
+    file::from_bytes(&marked, &mut coins).unwrap();
+    assert!(coins.values().eq(&[1, 2]));
+}
