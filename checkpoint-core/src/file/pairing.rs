@@ -50,7 +50,14 @@ impl Moves {
 }
 
 /// The objects of one type that the save's level and this one were built with.
-type Built<'k> = (&'k Kind<'k>, &'k Kind<'k>);
+#[derive(Clone, Copy)]
+struct Built<'k> {
+    saved: &'k Kind<'k>,
+    /// Empty for all but the first of several saved types that have become one.
+    level: &'k Kind<'k>,
+    /// The type's place in the level's origin.
+    home: Option<usize>,
+}
 
 impl<'a> Pairing<'a> {
     /// Pairs no objects, which is right for a save of a level that was never marked.
@@ -103,21 +110,25 @@ impl<'a> Pairing<'a> {
         migrations: &Migrations<'_>,
     ) -> Result<(), Error> {
         let none = Kind::default();
-        let mut unmatched: Vec<_> = level.0.iter().collect();
+        let mut unmatched: Vec<_> = level.0.iter().map(Some).collect();
         let mut built = Vec::new();
         for saved in &saved.0 {
             let name = self.kind(saved.name)?.map(|kind| self.natives[kind].schema.name.as_str());
             self.retired.extend(name.is_none().then(|| saved.name.into()));
-            let partner = unmatched.iter().position(|level| Some(level.name) == name);
-            built.push((saved, partner.map_or(&none, |index| unmatched.remove(index))));
+            let home = level.0.iter().position(|level| Some(level.name) == name);
+            let level = home.and_then(|home| unmatched[home].take()).unwrap_or(&none);
+            built.push(Built { saved, level, home });
         }
-        built.extend(unmatched.into_iter().map(|level| (&none, level)));
+        let gained = unmatched.into_iter().enumerate();
+        built.extend(gained.filter_map(|(home, level)| {
+            Some(Built { saved: &none, level: level?, home: Some(home) })
+        }));
         for &built in &built {
             if let Some(reason) = difference(built, migrations) {
                 return Err(Error::LevelChanged { collection: self.group.name().into(), reason });
             }
         }
-        if built.iter().all(|(saved, level)| saved.has_same_ids(level)) {
+        if built.iter().all(|it| it.saved.has_same_ids(it.level)) {
             self.keep_in_place(level, &live.roster().stamps);
         } else {
             self.renumber(&built, live)?;
@@ -200,20 +211,33 @@ impl<'a> Pairing<'a> {
 type PairedIds = (HashMap<AnyId, Option<AnyId>>, Vec<AnyId>);
 
 fn pair_ids(built: &[Built<'_>]) -> Result<PairedIds, Error> {
-    let (mut pairs, mut added) = (HashMap::new(), Vec::new());
-    for (saved, level) in built {
-        let mut by_key: HashMap<_, _> = level.keyed().collect();
-        let keyed = saved.keyed().map(|(key, id)| (id, by_key.remove(&key)));
-        for (from, to) in saved.unkeyed().zip(level.unkeyed().map(Some)).chain(keyed) {
-            ensure(pairs.insert(from, to).is_none(), "an object of the level is listed twice")?;
+    let keyed =
+        built.iter().flat_map(|it| it.level.keyed().map(|(key, id)| ((it.home, key), Some(id))));
+    let (mut by_key, mut pairs) = (keyed.collect::<HashMap<_, _>>(), HashMap::new());
+    let mut pair = |from, to| {
+        ensure(pairs.insert(from, to).is_none(), "an object of the level is listed twice")
+    };
+    for &Built { saved, level, home } in built {
+        saved.unkeyed().zip(level.unkeyed()).try_for_each(|(from, to)| pair(from, Some(to)))?;
+        for (key, from) in saved.keyed() {
+            let twice = || Error::Duplicate {
+                what: format!(
+                    "a `{}` and another object that now has its type and key",
+                    saved.name
+                ),
+            };
+            let to = by_key.get_mut(&(home, key)).map(|to| to.take().ok_or_else(twice));
+            pair(from, to.transpose()?)?;
         }
-        added.extend(by_key.into_values());
     }
-    Ok((pairs, added))
+    Ok((pairs, by_key.into_values().flatten().collect()))
 }
 
 /// How the objects with no keys differ, if they do.
-fn difference((saved, level): Built<'_>, migrations: &Migrations<'_>) -> Option<String> {
+fn difference(
+    Built { saved, level, .. }: Built<'_>,
+    migrations: &Migrations<'_>,
+) -> Option<String> {
     let name = if level.name.is_empty() { saved.name } else { level.name };
     let (then, now) = (saved.count_unkeyed(), level.count_unkeyed());
     if then != now {

@@ -50,10 +50,18 @@ impl Native {
 
     /// Whether a registry's objects that were saved under `name` are of this type.
     pub fn is_called(&self, name: &str) -> bool {
+        let is_word = |c: char| c.is_alphanumeric() || c == '_';
         let own = self.schema.name.as_str();
-        let arguments = self.shape.declared.first().and_then(|it| own.strip_prefix(it));
-        let bare = arguments.and_then(|arguments| name.strip_suffix(arguments)).unwrap_or(name);
-        own == name || self.shape.declared.iter().skip(1).any(|&it| it == bare || it == name)
+        // The type and each of its arguments can have been renamed.
+        let same_word = |(now, then): (&str, &str)| {
+            let shapes = self.schema.types.iter().filter_map(|ty| ty.shape);
+            let mut names = shapes.chain([self.shape]).map(|shape| shape.declared);
+            now == then || names.any(|it| it.first() == Some(&now) && it.contains(&then))
+        };
+        let [now, then] = [own, name].map(|it| it.split(|c| !is_word(c)));
+        let [marks, saved_marks] = [own, name].map(|it| it.chars().filter(|&c| !is_word(c)));
+        (marks.eq(saved_marks) && now.zip(then).all(same_word))
+            || self.shape.declared.iter().skip(1).any(|&alias| alias == name)
     }
 }
 

@@ -5,7 +5,9 @@ use std::time::Instant;
 
 use checkpoint_core::file::{self, Error, Format};
 use checkpoint_core::inspect::{self, checksum};
-use checkpoint_core::{AnyId, Checkpoint, Event, History, Id, Pool, Registry, Snapshot, Transform};
+use checkpoint_core::{
+    AnyId, Checkpoint, Event, History, Id, Object, Pool, Registry, Snapshot, Transform,
+};
 use fastrand::Rng;
 
 use super::world::{Bullet, Coin, Enemy, World};
@@ -397,4 +399,53 @@ fn a_marked_save_loses_nothing_over_objects_that_an_unmarked_one_replaced() {
     assert!(coins.is_empty());
     file::from_bytes(&marked, &mut coins).unwrap();
     assert!(coins.values().eq(&[1, 2]));
+}
+
+/// Spawns an object of the level.
+fn spawn_keyed<T: Object + 'static>(world: &mut Registry, key: u8, object: T) -> Id<T> {
+    let id = world.spawn(object);
+    world.set_key(id, key);
+    file::mark_built(world).unwrap();
+    id
+}
+
+#[derive(Checkpoint)]
+struct Ruby(u8);
+
+#[derive(Checkpoint)]
+struct Pearl(u8);
+
+#[derive(Checkpoint)]
+#[checkpoint(alias = "Ruby", alias = "Pearl")]
+struct Gem(u8);
+
+#[test]
+fn a_generic_object_keeps_its_record_when_its_argument_is_renamed() {
+    #[derive(Checkpoint)]
+    struct Pickup<T>(T);
+    #[derive(Checkpoint)]
+    #[checkpoint(alias = "Pickup")]
+    struct Item<T>(T);
+
+    let [mut before, mut after] = [(); 2].map(|()| Registry::new());
+    spawn_keyed(&mut before, 1, Pickup(Ruby(9)));
+    let (other, gem) =
+        (spawn_keyed(&mut after, 1, Item(0u8)), spawn_keyed(&mut after, 1, Item(Gem(0))));
+    file::from_bytes(&file::to_bytes(&before).unwrap(), &mut after).unwrap();
+    assert_eq!((after[other].0, after[gem].0.0), (0, 9));
+}
+
+#[test]
+fn types_that_become_one_keep_their_records_unless_their_keys_clash() {
+    let save = |pearl_key| {
+        let mut world = Registry::new();
+        spawn_keyed(&mut world, 1, Ruby(8));
+        spawn_keyed(&mut world, pearl_key, Pearl(9));
+        file::to_bytes(&world).unwrap()
+    };
+    let mut after = Registry::new();
+    let gems = [3, 2, 1].map(|key| spawn_keyed(&mut after, key, Gem(0)));
+    assert!(matches!(file::from_bytes(&save(1), &mut after), Err(Error::Duplicate { .. })));
+    file::from_bytes(&save(2), &mut after).unwrap();
+    assert_eq!(gems.map(|id| after[id].0), [0, 9, 8]);
 }
