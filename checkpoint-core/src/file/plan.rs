@@ -221,6 +221,11 @@ impl Planner<'_> {
                 (None, None) if new.name.is_empty() => {
                     return Err("it is now another type; add a migration".into());
                 }
+                (None, None) if field.default.is_none() && is_restyled(saved, field) => {
+                    return Err(format!(
+                        "{RESTYLED}; give `{label}` its old name or number as an `alias`, or else a `default`"
+                    ));
+                }
                 (None, None) => Source::Missing(field.default.map(|write| {
                     let mut out = Writer::default();
                     write(&mut out);
@@ -270,13 +275,24 @@ fn find(saved: &Variant, field: &native::Field) -> Option<usize> {
 const SHIFTED: &str = "its fields have no names and their number has changed, so they may have \
     changed places; give each new field, at the end, a `default`, or add a migration";
 
+const RESTYLED: &str = "it has changed between named and numbered fields";
+
+fn is_number(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_digit())
+}
+
+/// Whether `field` has a name where the saved fields have numbers, or the other way.
+fn is_restyled(saved: &Variant, field: &native::Field) -> bool {
+    saved.fields.first().is_some_and(|it| is_number(&it.name) != is_number(field.name))
+}
+
 /// Whether fields that are matched by position may no longer be where they were.
 fn is_shifted(
     saved: &Variant,
     fields: &[native::Field],
     is_new: impl Fn(&native::Field) -> bool,
 ) -> bool {
-    let positional = fields.iter().all(|it| it.name.starts_with(|c: char| c.is_ascii_digit()));
+    let positional = fields.iter().all(|it| is_number(it.name));
     let added = fields.get(saved.fields.len()..);
     positional && added.is_none_or(|added| !added.iter().all(is_new))
 }

@@ -280,3 +280,29 @@ fn files_of_two_versions_are_shown_and_compared_without_their_types() {
     let diff = before.diff(&file::dump(&after).unwrap());
     assert!(diff.changes().iter().map(|it| &it.path).eq(["name", "mana", "bag", "speed", "level"]));
 }
+
+#[test]
+fn a_tuple_struct_that_gains_names_needs_aliases() {
+    #[derive(Checkpoint)]
+    struct Health(u8);
+    #[derive(Checkpoint)]
+    #[checkpoint(all, alias = "Health")]
+    struct Named {
+        points: u8,
+    }
+    #[derive(Checkpoint)]
+    #[checkpoint(alias = "Health")]
+    struct Aliased {
+        #[checkpoint(alias = "0")]
+        points: u8,
+        #[checkpoint(default)]
+        armor: u8,
+    }
+
+    let bytes = file::to_bytes(&Health(9)).unwrap();
+    let error = file::from_bytes(&bytes, &mut Named { points: 1 }).unwrap_err();
+    assert!(error.to_string().contains("give `Named.points` its old name or number"), "{error}");
+    let mut aliased = Aliased { points: 1, armor: 2 };
+    file::from_bytes(&bytes, &mut aliased).unwrap();
+    assert_eq!((aliased.points, aliased.armor), (9, 2));
+}
