@@ -66,9 +66,8 @@ pub(crate) struct Moment {
 }
 
 impl Moment {
-    pub fn precedes_spawn(self, world: &World, entity: Entity) -> bool {
-        let spawned = world.get_entity(entity).map(|entity| entity.spawn_tick());
-        spawned.is_ok_and(|spawned| spawned.is_newer_than(self.tick, world.read_change_tick()))
+    pub fn precedes(self, world: &World, tick: Tick) -> bool {
+        tick.is_newer_than(self.tick, world.read_change_tick())
     }
 }
 

@@ -8,6 +8,7 @@ use bevy_ecs::system::SystemChangeTick;
 use bevy_transform::prelude::*;
 
 use crate::Checkpoints;
+use crate::tracker::Home;
 use crate::tracker::Tracker;
 
 /// Runs after `Last`, so after any restore that a system can make.
@@ -43,9 +44,14 @@ pub(crate) fn add_systems(app: &mut App) {
         .edit_schedule(EndOfFrame, |schedule| {
             schedule.set_executor(SingleThreadedExecutor::new());
         })
-        .add_observer(|check: On<CheckChangeTicks>, mut checkpoints: ResMut<Checkpoints>| {
-            checkpoints.check_ticks(*check);
-        });
+        .add_observer(
+            |check: On<CheckChangeTicks>,
+             mut checkpoints: ResMut<Checkpoints>,
+             mut home: ResMut<Home>| {
+                checkpoints.check_ticks(*check);
+                home.tracker.iter_mut().for_each(|tracker| tracker.roster.check_ticks(*check));
+            },
+        );
     if let Some(mut order) = app.world_mut().get_resource_mut::<MainScheduleOrder>() {
         order.insert_after(Last, EndOfFrame);
     }

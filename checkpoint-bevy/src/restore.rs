@@ -146,7 +146,8 @@ impl Tracker {
             let known = out.len();
             self.owned_by(owner, out);
             let stays = |&mut entity: &mut Entity| {
-                self.roster.row(entity).is_some() || !moment.precedes_spawn(world, entity)
+                let is_new = |stray: EntityRef| moment.precedes(world, stray.spawn_tick());
+                self.roster.row(entity).is_some() || !world.get_entity(entity).is_ok_and(is_new)
             };
             out.extract_if(known.., stays).for_each(drop);
         }
@@ -215,7 +216,7 @@ fn leaves(past: Past, world: &World, row: usize, moment: Moment) -> bool {
     match roster.scope(row) {
         Scope::Gone => false,
         Scope::Outside => was_gone && !roster.is_lost(row),
-        _ => was_gone || moment.precedes_spawn(world, roster.entities[row]),
+        _ => was_gone || moment.precedes(world, roster.spawned(row)),
     }
 }
 

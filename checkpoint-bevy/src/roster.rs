@@ -4,6 +4,7 @@
 //! no other table and costs nothing until the next save.
 
 use bevy_ecs::archetype::ArchetypeId;
+use bevy_ecs::change_detection::{CheckChangeTicks, Tick};
 use bevy_ecs::entity::EntityHashMap;
 use bevy_ecs::prelude::*;
 use checkpoint_core::Checkpoint;
@@ -57,6 +58,8 @@ pub(crate) enum Claim {
 struct Life {
     /// Earlier saves have another entity in this row, or none.
     born: u64,
+    /// When the world spawned it. An entity that is rebuilt counts as that old.
+    spawned: Tick,
     /// When it last became a member.
     since: u64,
     /// How many of its earlier memberships a save still holds.
@@ -187,9 +190,18 @@ impl Roster {
         }
     }
 
+    pub fn spawned(&self, row: usize) -> Tick {
+        self.lives[row].spawned
+    }
+
+    /// Keeps old ticks from wrapping round into the future.
+    pub fn check_ticks(&mut self, check: CheckChangeTicks) {
+        self.lives.iter_mut().for_each(|life| _ = life.spawned.check_tick(check));
+    }
+
     /// Gives `entity` a row, outside any tree.
-    pub fn add(&mut self, entity: Entity) -> usize {
-        let life = Life { born: self.timeline.now(), since: 0, claims: 0 };
+    pub fn add(&mut self, entity: Entity, spawned: Tick) -> usize {
+        let life = Life { born: self.timeline.now(), spawned, since: 0, claims: 0 };
         let row = self.free.pop().unwrap_or(self.entities.len());
         put(&mut self.lives, row, life, life);
         self.seat(row, entity);

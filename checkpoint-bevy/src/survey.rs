@@ -100,7 +100,7 @@ impl Tracker {
                 None if !scope.is_member() => continue,
                 None => {
                     added.push(entity);
-                    self.roster.add(entity)
+                    self.roster.add(entity, found.spawn_tick())
                 }
             };
             if self.roster.scope(row) != scope {

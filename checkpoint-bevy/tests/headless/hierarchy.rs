@@ -97,6 +97,21 @@ fn an_older_entity_that_was_picked_up_is_put_down() {
 }
 
 #[test]
+fn an_older_entity_is_put_down_even_after_it_was_rebuilt() {
+    let mut app = game();
+    let world = app.world_mut();
+    let (player, item) = (world.root(()), world.spawn(at(1.0)).id());
+    world.save_checkpoint_to("before");
+    world.entity_mut(item).insert(ChildOf(player));
+    world.save_checkpoint();
+    world.despawn(item);
+    world.restore();
+    let rebuilt = world.children(player)[0];
+    world.restore_checkpoint_from("before").unwrap();
+    assert!(world.is_live(rebuilt) && world.parent(rebuilt).is_none());
+}
+
+#[test]
 fn an_entity_that_left_the_tree_belongs_to_earlier_checkpoints_only() {
     let mut app = game();
     let world = app.world_mut();

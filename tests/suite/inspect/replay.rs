@@ -106,12 +106,12 @@ fn a_forgotten_rng_is_named_and_a_saved_one_passes() {
 /// The map never changes, so a plain restore would leave it in the same order.
 #[test]
 fn a_dependence_on_hash_map_order_is_found_and_an_ordered_map_passes() {
-    fn aim<M>((threats, target): &mut (M, u8), frame: usize)
-    where
-        for<'a> &'a M: IntoIterator<Item = (&'a u8, &'a u8)>,
-    {
+    fn aim<M: Clone + IntoIterator<Item = (u8, u8)>>(
+        (threats, target): &mut (M, u8),
+        frame: usize,
+    ) {
         if frame == 2 {
-            *target = *threats.into_iter().next().unwrap().0;
+            *target = threats.clone().into_iter().next().unwrap().0;
         }
     }
     let threats = || (0..100).map(|enemy| (enemy, 1));
