@@ -32,14 +32,16 @@ fn footprint<L: Level>(size: usize) {
     let (mut scene, mut flag, mut further) =
         (Scene::<L>::new(size), Snapshot::new(), Vec::with_capacity(10));
     let first = held(|| flag.save(&scene.level));
-    let warm = allocation_counter::measure(|| {
+    let mut round = || {
         for percent in [1, 10, 100] {
             scene.change(percent);
             flag.save(&scene.level);
             scene.change(percent);
             flag.restore(&mut scene.level).unwrap();
         }
-    });
+    };
+    round();
+    let warm = allocation_counter::measure(round);
     let each = held(|| {
         for _ in 0..10 {
             scene.change(1);

@@ -36,6 +36,17 @@ pub fn is_scalar(ty: &Type) -> bool {
     }
 }
 
+/// Whether `ty` names nothing but scalars and the prelude's containers. It then needs no probe,
+/// which saves compile time: a type of the user's with such a name has its own `Checkpoint`.
+pub fn is_familiar(ty: &Type) -> bool {
+    let parts = parts(ty);
+    is_scalar(ty)
+        || matches!(
+            (last_segment(ty).as_deref(), parts.len()),
+            (Some("String"), 0) | (Some("Vec" | "Option"), 1)
+        ) && parts.into_iter().all(is_familiar)
+}
+
 fn is_sized(ty: &Type) -> bool {
     !matches!(bare(ty), Type::TraitObject(_) | Type::Slice(_))
 }

@@ -6,8 +6,8 @@ use syn::Ident;
 
 use crate::ast::{Field, Input, Variant};
 use crate::attr::Mode;
-use crate::node::{Nodes, is_scalar};
-use crate::tokens::at;
+use crate::node::{Nodes, is_familiar, is_scalar};
+use crate::tokens::{at, last_segment};
 
 pub struct Plan<'a> {
     pub input: &'a Input<'a>,
@@ -98,47 +98,58 @@ impl<'a> Plan<'a> {
     }
 
     fn saved(&mut self, source: &'a Field<'a>, name: Ident) -> Saved<'a> {
-        let ty = self.nodes.spell(source.ty);
-        let scalar = matches!(source.mode(), Mode::Bare) && is_scalar(source.ty);
+        let (ty, bare) = (self.nodes.spell(source.ty), matches!(source.mode(), Mode::Bare));
+        let scalar = bare && is_scalar(source.ty);
+        let familiar = bare && is_familiar(source.ty) && !self.nodes.is_generic(source.ty);
+        let codec = match (scalar && last_segment(source.ty).is_some(), familiar) {
+            (true, _) => quote!(__cp::Scalar),
+            (false, true) => self.alias(source, quote!(<#ty as __cp::Checkpoint>::Codec)),
+            (false, false) => self.choose(source, &name),
+        };
+        if self.input.is_enum && !scalar {
+            match self.nodes.is_generic(&codec) {
+                true => self.conditions.push(quote!(#codec: __cp::Rebuilds<#ty>)),
+                false => self.items.push(quote!(const _: () = __cp::rebuilds::<#codec, #ty>();)),
+            }
+        }
+        let markers = if bare && !(familiar || scalar || self.input.is_enum) {
+            let node = self.nodes.node(source.ty, true);
+            quote!(__cp::MarkersOf<#node>)
+        } else {
+            codec.clone()
+        };
+        let default = source.attrs.default.as_ref().map(|default| {
+            self.function(&name, source, default.value.as_deref());
+            name.clone()
+        });
+        Saved { source, name, ty, codec, markers, scalar, default }
+    }
+
+    /// Has the compiler choose the field's codec, and check that choice.
+    fn choose(&mut self, source: &Field, name: &Ident) -> TokenStream {
         let (node, generic) = match source.mode() {
             Mode::Fields(fields) => {
                 let (adapter, items) =
-                    crate::mirror::adapter(&name, source.ty, fields, &self.input.attrs);
+                    crate::mirror::adapter(name, source.ty, fields, &self.input.attrs);
                 self.items.push(items);
                 self.nodes.field(source.ty, &Mode::With(adapter.into()))
             }
             mode => self.nodes.field(source.ty, mode),
         };
-        let mut codec = at(quote!(<#node as __cp::Pick>::Codec), source.ty);
-        if scalar && crate::tokens::last_segment(source.ty).is_some() {
-            codec = quote!(__cp::Scalar);
-        } else if !generic {
-            let alias = format_ident!("__Codec{}", self.items.len());
-            self.items.push(quote!(type #alias = #codec;));
-            codec = at(quote!(#alias), source.ty);
+        let codec = quote!(<#node as __cp::Pick>::Codec);
+        if generic {
+            self.conditions.push(quote!(#node: __cp::Valid));
+            return at(codec, source.ty);
         }
-        if !scalar {
-            let whole = self.input.is_enum.then_some(&codec).into_iter();
-            if generic {
-                self.conditions.push(quote!(#node: __cp::Valid #(, #whole: __cp::Rebuilds<#ty>)*));
-            } else {
-                self.items.push(quote! {
-                    const _: () = { __cp::valid::<#node>(); #(__cp::rebuilds::<#whole, #ty>();)* };
-                });
-            }
-        }
-        let default = source.attrs.default.as_ref().map(|default| {
-            self.function(&name, source, default.value.as_deref());
-            name.clone()
-        });
-        let markers = match source.mode() {
-            Mode::Bare if !(scalar || self.input.is_enum) => {
-                let node = self.nodes.node(source.ty, true);
-                quote!(__cp::MarkersOf<#node>)
-            }
-            _ => codec.clone(),
-        };
-        Saved { source, name, ty, codec, markers, scalar, default }
+        self.items.push(quote!(const _: () = __cp::valid::<#node>();));
+        self.alias(source, codec)
+    }
+
+    /// Names a codec, so that the compiler works it out once.
+    fn alias(&mut self, source: &Field, codec: TokenStream) -> TokenStream {
+        let (alias, codec) = (format_ident!("__Codec{}", self.items.len()), at(codec, source.ty));
+        self.items.push(quote!(type #alias = #codec;));
+        at(quote!(#alias), source.ty)
     }
 
     /// Adds a function that gives `expr`, or else the field type's `Default`.

@@ -202,8 +202,19 @@ impl<T, C: Codec<T>> Image<T, C> {
 
     #[inline(always)]
     pub fn saved(&self, row: usize) -> Saved<'_, T, C> {
-        let extra = (!C::PLAIN).then(|| &self.extras[row]);
-        Saved { record: self.record(row), extra, value: PhantomData }
+        self.reader()(row)
+    }
+
+    /// Looks up rows. It holds the slices themselves, which a loop can then keep in registers.
+    #[inline(always)]
+    pub fn reader<'a>(&'a self) -> impl Fn(usize) -> Saved<'a, T, C> + Copy {
+        let (records, extras) = (&self.records[..], &self.extras[..]);
+        #[inline(always)]
+        move |row| Saved {
+            record: &records[row * C::SIZE..][..C::SIZE],
+            extra: (!C::PLAIN).then(|| &extras[row]),
+            value: PhantomData,
+        }
     }
 
     pub fn bytes(&self) -> usize {

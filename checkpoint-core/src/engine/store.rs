@@ -170,10 +170,10 @@ impl<T, C: Codec<T>> Store<T, C> {
     /// must put back every one that holds a value. If it panics, the rows all stay touched.
     #[inline]
     pub fn restore(&mut self, mark: Mark, mut restore: impl FnMut(usize, Saved<'_, T, C>)) {
-        let Some(image) = self.image(mark) else { return };
+        let Some(saved) = self.image(mark).map(Image::reader) else { return };
         self.dirty.for_each(
             #[inline(always)]
-            |row| restore(row, image.saved(row)),
+            move |row| restore(row, saved(row)),
         );
         self.settle(mark);
     }

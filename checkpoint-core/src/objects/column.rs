@@ -108,10 +108,14 @@ impl<T: Checkpoint> Column<T> {
     #[inline]
     pub fn restore(&mut self, mark: Mark, tracked: impl Fn(usize) -> bool) {
         let entries = &mut self.entries[..];
-        self.store.get_mut().restore(mark, |row, saved| {
-            if let Some(entry) = entries[row].as_mut().filter(|_| tracked(row)) {
-                saved.restore(&mut entry.object);
-            }
-        });
+        self.store.get_mut().restore(
+            mark,
+            #[inline(always)]
+            move |row, saved| {
+                if let Some(entry) = entries[row].as_mut().filter(|_| tracked(row)) {
+                    saved.restore(&mut entry.object);
+                }
+            },
+        );
     }
 }
