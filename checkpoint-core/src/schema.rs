@@ -136,6 +136,11 @@ impl Care {
             unordered: self.unordered | other.unordered,
         }
     }
+
+    /// A change inside a kept value that needs no `&mut` can be neither seen nor ruled out.
+    pub(crate) const fn incomparable(self) -> bool {
+        self.kept && self.unseen
+    }
 }
 
 /// The width of the tag of an enum with that many variants.

@@ -136,7 +136,7 @@ impl<T, C: Codec<T>> Store<T, C> {
             get,
             len: self.dirty.len(),
             versions: &self.versions,
-            incomparable: care.kept && care.unseen,
+            incomparable: care.incomparable(),
             scratch: &mut self.scratch,
         };
         match (mark.frame, tape_mut(&mut self.tapes, mark)) {
@@ -253,9 +253,7 @@ impl<T, C: Codec<T>> Store<T, C> {
         if !self.seek(mark) {
             return false;
         }
-        let (care, mut any) = (self.care(), false);
-        // A change inside a kept value that needs no `&mut` can be neither seen nor ruled out.
-        let incomparable = care.kept && care.unseen;
+        let (incomparable, mut any) = (self.care().incomparable(), false);
         self.each_touched(|store, row| {
             any = any
                 || get(row).is_some_and(|value| incomparable || store.differs(mark, row, value));

@@ -66,20 +66,14 @@ impl<T, C: Codec<T>> Tape<T, C> {
         }
         let len = self.log.extent(self.used, C::SIZE);
         if len < self.image.len() {
-            self.tails -= self
-                .image
-                .extras
-                .iter()
-                .skip(len)
-                .map(|extra| extra.tail.capacity())
-                .sum::<usize>();
+            self.tails -= self.tails_from(len);
             self.image.shrink(len);
         }
         self.image.grow(len);
         let within = |rows: &[u32]| rows.partition_point(|&row| (row as usize) < len);
         if frame == self.first {
             dirty.batches(|rows| self.image.write::<true>(&rows[..within(rows)], live));
-            self.tails = self.image.extras.iter().map(|extra| extra.tail.capacity()).sum();
+            self.tails = self.tails_from(0);
             return;
         }
         dirty.batches(|rows| {
@@ -119,7 +113,9 @@ impl<T, C: Codec<T>> Tape<T, C> {
         if frame < self.first {
             return false;
         }
-        self.used = self.used.max(if frame == self.log.frame() { 0 } else { self.log.size() });
+        if frame != self.log.frame() {
+            self.used = self.used.max(self.log.size());
+        }
         self.image.grow(dirty.len());
         let (from, to) = (self.swaps_until(self.log.frame()), self.swaps_until(frame));
         let mut cross = |swap: &mut Swap<C>| {
@@ -156,6 +152,11 @@ impl<T, C: Codec<T>> Tape<T, C> {
             self.swaps.shrink_to(2 * self.swaps.len());
         }
         true
+    }
+
+    /// The bytes that the image's tails hold, from `row` on.
+    fn tails_from(&self, row: usize) -> usize {
+        self.image.extras.iter().skip(row).map(|extra| extra.tail.capacity()).sum()
     }
 
     fn swaps_until(&self, frame: u64) -> usize {
