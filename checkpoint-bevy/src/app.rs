@@ -135,6 +135,8 @@ fn register<C: Component>(world: &mut World, add: impl FnOnce(&mut Tracker, &mut
         if !tracker.registered.contains(&id) {
             tracker.registered.push(id);
             add(tracker, world);
+            // Rows outlive the last checkpoint until the next sweep.
+            tracker.roster.unverified.extend(&tracker.roster.entities);
         }
     });
 }

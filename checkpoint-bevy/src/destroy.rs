@@ -2,17 +2,16 @@
 
 use bevy_ecs::archetype::ArchetypeId;
 use bevy_ecs::component::ComponentId;
-use bevy_ecs::entity::EntityHashSet;
 use bevy_ecs::prelude::*;
 use bevy_ecs::relationship::RelationshipAccessor;
 
 use crate::hide::Veil;
 use crate::tracker::{Home, Tracker};
-use crate::{Destroyed, EntityDestroyed, wreck};
+use crate::{EntityDestroyed, wreck};
 
 /// Destroys `roots` and everything that they own.
 pub(crate) fn subtrees(tracker: &mut Tracker, world: &mut World, roots: Vec<Entity>) {
-    let doomed = with_descendants(tracker, world, roots);
+    let doomed = tracker.with_descendants(world, roots);
     for &entity in &doomed {
         world.trigger(EntityDestroyed { entity });
     }
@@ -35,23 +34,6 @@ pub(crate) fn subtrees(tracker: &mut Tracker, world: &mut World, roots: Vec<Enti
         hide(tracker, world, &held);
     }
     despawn(world, &unheld);
-}
-
-/// Lists `roots` and what they own, owners first, leaving out what is already destroyed.
-fn with_descendants(tracker: &Tracker, world: &World, mut found: Vec<Entity>) -> Vec<Entity> {
-    let (mut doomed, mut seen) = (Vec::new(), EntityHashSet::with_capacity(found.len()));
-    let mut next = 0;
-    while let Some(&entity) = found.get(next) {
-        next += 1;
-        if let Ok(entity) = world.get_entity(entity)
-            && seen.insert(entity.id())
-            && !entity.contains::<Destroyed>()
-        {
-            doomed.push(entity.id());
-            tracker.owned_by(entity, &mut found);
-        }
-    }
-    doomed
 }
 
 /// Cuts the links from `held` to the rest of the world, as a despawn would, and hides them.

@@ -1,5 +1,7 @@
 //! Makes a destroyed entity invisible to the game and its plugins, and visible again.
 
+use std::any::TypeId;
+
 use bevy_ecs::change_detection::Tick;
 use bevy_ecs::component::ComponentId;
 use bevy_ecs::entity_disabling::Disabled;
@@ -41,6 +43,11 @@ struct Unseen {
     /// Every system had a turn between this tick and the destroy.
     seen: Tick,
     destroyed: Tick,
+}
+
+/// Whether a destroyed entity's `C` may be ours, and come off when it is revived.
+pub(crate) fn is_veil<C: Component>() -> bool {
+    TypeId::of::<C>() == TypeId::of::<Disabled>()
 }
 
 /// Hides and reveals a batch of entities.

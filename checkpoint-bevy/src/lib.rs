@@ -46,6 +46,7 @@ mod frame;
 mod hide;
 mod markers;
 mod mirror;
+mod place;
 mod relation;
 #[cfg(feature = "render")]
 mod render;

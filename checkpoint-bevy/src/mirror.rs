@@ -64,8 +64,14 @@ impl<T: Whole + Copy + Default + PartialEq> Mirror<T> {
 
     /// Ends a restore: only the rows that still differ from `mark` stay touched.
     pub fn settle(&mut self, mark: Mark) {
-        let differing = self.seek(mark);
-        self.store.restore(mark, |_, _| {});
+        let mut differing = Vec::new();
+        self.store.restore(mark, |row, saved| {
+            if self.values.get(row).copied().unwrap_or_default()
+                != saved.rebuild().unwrap_or_default()
+            {
+                differing.push(row);
+            }
+        });
         differing.into_iter().for_each(|row| self.store.touch(row));
     }
 }

@@ -1,12 +1,13 @@
 //! Saves one relationship, such as `ChildOf`, as a link from each source to its target.
 
+use bevy_ecs::component::ComponentId;
 use bevy_ecs::entity::EntityHashSet;
 use bevy_ecs::prelude::*;
 use bevy_ecs::relationship::{Relationship, RelationshipSourceCollection};
 use checkpoint_core::Checkpoint;
 
 use crate::mirror::Mirror;
-use crate::roster::{Members, Roster};
+use crate::roster::Roster;
 use crate::table::NONE;
 use crate::tracker::unfiltered;
 
@@ -27,7 +28,18 @@ impl Link {
     }
 
     pub fn target(self) -> Option<Entity> {
-        Entity::try_from_bits(u64::from(self.target[0]) | u64::from(self.target[1]) << 32)
+        Entity::try_from_bits(self.target_bits())
+    }
+
+    /// Zero if the two are equal. It takes no branch.
+    #[inline(always)]
+    fn difference(self, other: Self) -> u64 {
+        (self.target_bits() ^ other.target_bits()) | u64::from(self.index ^ other.index)
+    }
+
+    #[inline(always)]
+    fn target_bits(self) -> u64 {
+        u64::from(self.target[0]) | u64::from(self.target[1]) << 32
     }
 }
 
@@ -64,12 +76,22 @@ pub(crate) trait Relation: Send + Sync {
 
 pub(crate) struct Links<R: Relationship> {
     links: Mirror<Link>,
+    /// Of `R` and its target. Asking by id is much quicker than by type.
+    ids: [ComponentId; 2],
     targets: QueryState<(Entity, &'static R::RelationshipTarget)>,
+    sources: QueryState<&'static R>,
 }
 
 impl<R: Relationship> Links<R> {
     pub fn new(world: &mut World) -> Self {
-        Self { links: Mirror::default(), targets: unfiltered(world) }
+        let ids =
+            [world.register_component::<R>(), world.register_component::<R::RelationshipTarget>()];
+        Self {
+            links: Mirror::default(),
+            ids,
+            targets: unfiltered(world),
+            sources: unfiltered(world),
+        }
     }
 
     fn target_of(world: &World, source: Entity) -> Option<Entity> {
@@ -81,20 +103,29 @@ impl<R: Relationship> Links<R> {
         Self::target_of(world, source) == Some(target)
     }
 
-    /// Whether `links` agrees with the sources of `target`, or neither end has a row.
-    #[inline(always)]
-    fn is_known(
-        (members, links): (Members, &[Link]),
-        target: Entity,
-        sources: &R::RelationshipTarget,
-    ) -> bool {
-        sources.iter().enumerate().all(|(index, source)| {
-            let Some(&link) = links.get(members.row(source)) else {
+    /// Appends each target whose sources are not as in `links`, unless neither end has a row.
+    #[inline(never)]
+    fn find_changed<'w>(
+        (row, links): (impl Fn(Entity) -> usize, &[Link]),
+        lists: impl Iterator<Item = (Entity, &'w R::RelationshipTarget)>,
+        changed: &mut Vec<Entity>,
+    ) {
+        for (target, sources) in lists {
+            let mut differences = 0;
+            for (index, source) in sources.iter().enumerate() {
+                differences |= match links.get(row(source)) {
+                    Some(link) => link.difference(Link::new(target, index)),
+                    None => {
+                        std::hint::cold_path();
+                        u64::from(row(source).min(row(target)) != NONE as usize)
+                    }
+                };
+            }
+            if differences != 0 {
                 std::hint::cold_path();
-                return members.row(source).min(members.row(target)) == NONE as usize;
-            };
-            link == Link::new(target, index)
-        })
+                changed.push(target);
+            }
+        }
     }
 
     /// Updates the links of the sources of `targets`, and appends those that have a new owner.
@@ -139,27 +170,35 @@ impl<R: Relationship> Relation for Links<R> {
     }
 
     fn target(&self, source: EntityRef) -> Option<Entity> {
-        source.get::<R>().map(R::get)
+        source.contains_id(self.ids[0]).then(|| source.get::<R>()).flatten().map(R::get)
     }
 
     fn sources(&self, target: EntityRef, out: &mut Vec<Entity>) {
-        if let Some(sources) = target.get::<R::RelationshipTarget>() {
+        if target.contains_id(self.ids[1])
+            && let Some(sources) = target.get::<R::RelationshipTarget>()
+        {
             out.extend(sources.iter());
         }
     }
 
     fn scan(&mut self, world: &World, roster: &Roster, suspects: &mut Vec<Entity>) {
-        let (members, links, mut changed) = (roster.members(), self.links.values(), Vec::new());
-        if let Some(few) = members.if_few(self.targets.iter(world).len()) {
-            changed
-                .extend(few.clone().chain(few.filter_map(|source| Self::target_of(world, source))));
+        let (known, mut changed) = ((roster.row_by_index(), self.links.values()), Vec::new());
+        let (targets, sources) = (self.targets.query(world), self.sources.query(world));
+        if targets.iter().len() <= roster.entities.len() {
+            match targets.contiguous_iter() {
+                Ok(tables) => tables.for_each(|(targets, lists)| {
+                    Self::find_changed(known, targets.iter().copied().zip(lists), &mut changed);
+                }),
+                Err(_) => Self::find_changed(known, targets.iter(), &mut changed),
+            }
         } else {
-            self.targets.iter(world).for_each(|(target, sources)| {
-                if !Self::is_known((members, links), target, sources) {
-                    std::hint::cold_path();
-                    changed.push(target);
-                }
-            });
+            // Most of them are scenery, so it is quicker to start from the rows.
+            let owners = sources.iter_many(&roster.entities).flatten().map(R::get);
+            let mut outer: Vec<_> = owners.filter(|&owner| roster.row(owner).is_none()).collect();
+            outer.sort_unstable();
+            outer.dedup();
+            let lists = targets.iter_many(roster.entities.iter().chain(outer)).flatten();
+            Self::find_changed(known, lists, &mut changed);
         }
         self.scan_targets((world, roster), changed, suspects);
     }
@@ -170,7 +209,7 @@ impl<R: Relationship> Relation for Links<R> {
     }
 
     fn check_unlinked(&mut self, world: &World, row: usize, entity: Entity) {
-        if Self::target_of(world, entity).is_none() {
+        if !world.get_entity(entity).is_ok_and(|found| found.contains_id(self.ids[0])) {
             self.links.set(row, Link::default());
         }
     }

@@ -1,5 +1,6 @@
 //! A restore: plans every change and refuses if one is impossible, then makes them.
 
+use bevy_ecs::component::ComponentId;
 use bevy_ecs::entity::EntityHashMap;
 use bevy_ecs::prelude::*;
 use checkpoint_core::engine::Mark;
@@ -77,8 +78,9 @@ impl Tracker {
         mark: Mark,
         moment: Moment,
     ) -> Result<Returned, RestoreError> {
-        self.survey(world);
-        let plan = self.plan(world, mark, moment)?;
+        let newer = self.survey(world, Some(moment));
+        let mut plan = self.plan(world, mark, moment)?;
+        plan.leaving.extend(newer);
 
         world.resource_mut::<Clock>().restored = true;
         let returned = self.bring_back(world, mark, &plan.returning);
@@ -87,7 +89,7 @@ impl Tracker {
         let disturbed: Vec<_> = relations
             .map(|(relation, links)| relink(&**relation, &self.roster, world, links))
             .collect();
-        self.restore_columns(world, mark);
+        self.restore_columns(world, mark, &plan.returning);
         destroy::subtrees(self, world, plan.leaving);
 
         let past = Past { roster: &self.roster, mark };
@@ -163,6 +165,8 @@ impl Tracker {
     fn bring_back(&mut self, world: &mut World, mark: Mark, rows: &[usize]) -> Returned {
         let (roster, veil) = (&mut self.roster, Veil::new(world));
         let mut returned = Returned::default();
+        let aware = world.register_component::<CheckpointAware>();
+        let exempt = world.register_component::<CheckpointExempt>();
         for &row in rows {
             let saved = roster.statuses.saved(mark, row);
             if roster.is_lost(row) {
@@ -182,8 +186,8 @@ impl Tracker {
             }
             roster.set_status(row, saved);
             roster.unverified.push(roster.entities[row]);
-            set_marker(world, roster.entities[row], saved.aware.then_some(CheckpointAware));
-            set_marker(world, roster.entities[row], saved.exempt.then_some(CheckpointExempt));
+            set_marker::<CheckpointAware>(world, roster.entities[row], aware, saved.aware);
+            set_marker::<CheckpointExempt>(world, roster.entities[row], exempt, saved.exempt);
         }
         returned
     }
@@ -200,9 +204,12 @@ impl Tracker {
         self.columns.iter_mut().for_each(|column| column.remap(world, &names));
     }
 
-    fn restore_columns(&mut self, world: &mut World, mark: Mark) {
+    fn restore_columns(&mut self, world: &mut World, mark: Mark, returning: &[usize]) {
+        let past = Past { roster: &self.roster, mark };
+        // The columns have not looked at what these gained while they were not tracked.
+        let tracked = returning.iter().filter(|&&row| self.roster.scope(row) == Scope::Tracked);
+        let mut grown = tracked.map(|&row| self.roster.entities[row]).collect();
         // All insertions come first, since each may bring required components with it.
-        let (past, mut grown) = (Past { roster: &self.roster, mark }, Vec::new());
         self.columns.iter_mut().for_each(|column| column.insert_missing(world, past, &mut grown));
         self.columns.iter_mut().for_each(|column| column.apply(world, past, &grown));
     }
@@ -306,11 +313,16 @@ fn relink(
     disturbed
 }
 
-fn set_marker<M: Component>(world: &mut World, entity: Entity, marker: Option<M>) {
-    let Ok(mut entity) = world.get_entity_mut(entity) else { return };
-    match (marker, entity.contains::<M>()) {
-        (Some(marker), false) => entity.insert(marker),
-        (None, true) => entity.remove::<M>(),
-        _ => return,
-    };
+/// Puts on or takes off the marker `M`, whose id is `id`.
+fn set_marker<M: Component + Default>(
+    world: &mut World,
+    entity: Entity,
+    id: ComponentId,
+    on: bool,
+) {
+    match world.get_entity_mut(entity) {
+        Ok(mut entity) if on && !entity.contains_id(id) => _ = entity.insert(M::default()),
+        Ok(mut entity) if !on && entity.contains_id(id) => _ = entity.remove::<M>(),
+        _ => {}
+    }
 }

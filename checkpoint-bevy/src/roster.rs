@@ -11,6 +11,7 @@ use checkpoint_core::Checkpoint;
 use checkpoint_core::engine::{Command, Handle, Request, Timeline};
 
 use crate::mirror::Mirror;
+use crate::place::Place;
 use crate::table::{NONE, look_up, put};
 use crate::wreck::Wreck;
 
@@ -66,39 +67,14 @@ struct Life {
     claims: u32,
 }
 
-/// Added to a row whose components are not saved, which puts it beyond all rows.
-const UNTRACKED: u32 = !NONE;
 /// In place of an archetype, for a free row and a despawned entity.
 pub(crate) const NOWHERE: ArchetypeId = ArchetypeId::new(NONE as usize);
 
-/// What the inner loops read of a roster. Right only once despawns have been noted, since it goes
-/// by the index of an entity alone.
+/// The entity in each row, and where the last survey found it.
 #[derive(Clone, Copy)]
-pub(crate) struct Members<'a> {
-    rows: &'a [u32],
-    entities: &'a [Entity],
-}
-
-impl Members<'_> {
-    /// The entities that have rows, if looking up each beats a scan of `candidates` entities.
-    pub fn if_few(self, candidates: usize) -> Option<impl Iterator<Item = Entity> + Clone> {
-        const SCANS_PER_LOOKUP: usize = 16;
-        let seated = move |(row, &entity)| (self.row(entity) == row).then_some(entity);
-        let few = self.entities.len() * SCANS_PER_LOOKUP < candidates;
-        few.then(|| self.entities.iter().enumerate().filter_map(seated))
-    }
-
-    /// The row of a spawned entity, or a number beyond all rows.
-    #[inline(always)]
-    pub fn row(self, entity: Entity) -> usize {
-        self.tracked_row(entity) & NONE as usize
-    }
-
-    /// The row of a spawned entity whose components are saved, or a number beyond all rows.
-    #[inline(always)]
-    pub fn tracked_row(self, entity: Entity) -> usize {
-        look_up(self.rows, entity.index_u32() as usize)
-    }
+pub(crate) struct Seats<'a> {
+    pub entities: &'a [Entity],
+    pub places: &'a [Place],
 }
 
 #[derive(Default)]
@@ -109,6 +85,8 @@ pub(crate) struct Roster {
     pub entities: Vec<Entity>,
     /// By row, as last surveyed.
     pub archetypes: Vec<ArchetypeId>,
+    /// By row, where the columns have it seated.
+    pub places: Vec<Place>,
     /// By row, what was on the entities that met a plain `despawn`.
     pub wrecks: std::collections::HashMap<usize, Wreck>,
     /// The entities whose status a restore has set. The game may have undone that by the next
@@ -121,7 +99,7 @@ pub(crate) struct Roster {
     /// The rows of despawned entities, whose indices may be in use again.
     lost: EntityHashMap<usize>,
     lives: Vec<Life>,
-    /// By entity index, with [`UNTRACKED`] added where it applies.
+    /// By entity index.
     rows: Vec<u32>,
     free: Vec<usize>,
 }
@@ -130,13 +108,16 @@ impl Roster {
     /// The row of an entity that was spawned at the last survey.
     #[inline]
     pub fn row(&self, entity: Entity) -> Option<usize> {
-        let row = self.members().row(entity);
+        let row = self.row_by_index()(entity);
         (self.entities.get(row) == Some(&entity)).then_some(row)
     }
 
+    /// Returns the function that gives the row of a spawned entity, or a number beyond all rows.
+    /// It goes by the index alone, so it is right only once despawns have been noted.
     #[inline(always)]
-    pub fn members(&self) -> Members<'_> {
-        Members { rows: &self.rows, entities: &self.entities }
+    pub fn row_by_index(&self) -> impl Fn(Entity) -> usize + Copy {
+        let rows = &self.rows[..];
+        move |entity| look_up(rows, entity.index_u32() as usize)
     }
 
     /// The row of the entity that a save calls `entity`, despawned or not.
@@ -178,16 +159,20 @@ impl Roster {
     pub fn request(
         &mut self,
         request: Option<(&mut Option<Handle>, Request)>,
-        mut stores: impl FnMut(&mut Command, Members),
+        mut stores: impl FnMut(&mut Command, Seats),
     ) {
         let stores = &mut |command: &mut Command| {
             self.statuses.command(command);
-            stores(command, Members { rows: &self.rows, entities: &self.entities });
+            stores(command, Seats { entities: &self.entities, places: &self.places });
         };
         match request {
             Some((handle, request)) => self.timeline.request(handle, request, stores),
             None => self.timeline.collect(stores),
         }
+    }
+
+    pub fn seats(&self) -> Seats<'_> {
+        Seats { entities: &self.entities, places: &self.places }
     }
 
     pub fn spawned(&self, row: usize) -> Tick {
@@ -204,27 +189,24 @@ impl Roster {
         let life = Life { born: self.timeline.now(), spawned, since: 0, claims: 0 };
         let row = self.free.pop().unwrap_or(self.entities.len());
         put(&mut self.lives, row, life, life);
+        put(&mut self.places, row, Place::NOWHERE, Place::NOWHERE);
         self.seat(row, entity);
         row
     }
 
     fn seat(&mut self, row: usize, entity: Entity) {
-        put(&mut self.rows, entity.index_u32() as usize, row as u32 | UNTRACKED, NONE);
+        put(&mut self.rows, entity.index_u32() as usize, row as u32, NONE);
         put(&mut self.entities, row, entity, entity);
         put(&mut self.archetypes, row, ArchetypeId::EMPTY, NOWHERE);
     }
 
     fn unseat(&mut self, row: usize) {
-        self.reseat(row, NONE);
-        self.archetypes[row] = NOWHERE;
-    }
-
-    /// Changes what the index of the row's entity leads to, unless another entity has it by now.
-    fn reseat(&mut self, row: usize, new: u32) {
+        // Another entity may have the index by now.
         let seat = &mut self.rows[self.entities[row].index_u32() as usize];
-        if *seat & NONE == row as u32 {
-            *seat = new;
+        if *seat == row as u32 {
+            *seat = NONE;
         }
+        self.archetypes[row] = NOWHERE;
     }
 
     /// Changes a row's status. An entity that stops being a member is claimed for the saves that
@@ -238,7 +220,6 @@ impl Roster {
             }
             _ => {}
         }
-        self.reseat(row, row as u32 | if status.scope == Scope::Tracked { 0 } else { UNTRACKED });
         self.statuses.set(row, status);
     }
 
@@ -299,6 +280,7 @@ impl Roster {
         self.renamed.remove(&entity);
         self.unseat(row);
         self.statuses.set(row, Status::default());
+        self.places[row] = Place::NOWHERE;
         self.free.push(row);
     }
 }

@@ -4,11 +4,15 @@
 //! compares the roster with the world and looks closer only where they disagree.
 
 use std::collections::VecDeque;
+use std::mem::{replace, take};
 
 use bevy_ecs::archetype::{Archetype, ArchetypeId};
+use bevy_ecs::entity::EntityHashSet;
 use bevy_ecs::prelude::*;
 
+use crate::checkpoints::Moment;
 use crate::markers::SavedResource;
+use crate::place::{Move, Place};
 use crate::roster::{Scope, Status};
 use crate::table::NONE;
 use crate::tracker::Tracker;
@@ -44,49 +48,98 @@ impl Marks {
     }
 }
 
+/// What a survey has come across.
+#[derive(Default)]
+struct Found {
+    /// The rows that it looked at.
+    rows: Vec<usize>,
+    /// The entities that got a row.
+    added: Vec<Entity>,
+    /// The members that got none, since they are newer than the checkpoint being restored.
+    newer: Vec<Entity>,
+}
+
 impl Tracker {
-    pub fn survey(&mut self, world: &World) {
-        let mut suspects = self.check_archetypes(world);
+    /// Before a restore, `since` is when its checkpoint was saved. Trees that are all newer than
+    /// that are about to go, so they get no rows, and their roots are returned instead.
+    pub fn survey(&mut self, world: &World, since: Option<Moment>) -> Vec<Entity> {
+        let mut moved = self.census.moved(world, &self.roster);
+        let mut suspects = self.check_archetypes(world, &mut moved);
         suspects.append(&mut self.roster.unverified);
-        let members = self.roster.members();
+        let row = self.roster.row_by_index();
         for roots in self.roots.contiguous_iter(world).expect("the markers are kept in tables") {
-            suspects.extend(roots.iter().filter(|&&root| members.row(root) == NONE as usize));
+            suspects.extend(roots.iter().filter(|&&root| row(root) == NONE as usize));
         }
         for relation in &mut self.relations {
             relation.scan(world, &self.roster, &mut suspects);
         }
-        let added = self.update_scopes(world, suspects.into());
-        for relation in &mut self.relations {
-            relation.scan_around(world, &self.roster, &added);
+        let mut found = Found { rows: moved, ..Found::default() };
+        self.update_scopes(world, suspects.into(), since, &mut found);
+        let is_newer = |&entity: &Entity| {
+            let spawned = world.entity(entity).spawn_tick();
+            self.roster.row(entity).is_none() && since.is_some_and(|it| it.precedes(world, spawned))
+        };
+        if !self.with_descendants(world, found.newer.clone()).iter().all(is_newer) {
+            self.update_scopes(world, take(&mut found.newer).into(), None, &mut found);
         }
+        for relation in &mut self.relations {
+            relation.scan_around(world, &self.roster, &found.added);
+        }
+        self.reseat(world, found.rows);
+        found.newer
     }
 
-    /// Notes the entities that were despawned, and lists those that gained or lost a component.
-    fn check_archetypes(&mut self, world: &World) -> Vec<Entity> {
+    /// Tells the columns where the entities of `rows` are now.
+    fn reseat(&mut self, world: &World, rows: Vec<usize>) {
+        let roster = &mut self.roster;
+        let moves = rows.into_iter().map(|row| {
+            let location = world.entities().get_spawned(roster.entities[row]).ok();
+            let to = location.filter(|_| roster.scope(row) == Scope::Tracked);
+            let to = to.map(|to| (Place::new(to), &world.archetypes()[to.archetype_id]));
+            let place = to.map_or(Place::NOWHERE, |(place, _)| place);
+            Move { row, from: replace(&mut roster.places[row], place), to }
+        });
+        let moves: Vec<_> = moves.collect();
+        self.columns.iter_mut().for_each(|column| column.reseat(&moves));
+    }
+
+    /// Takes out of `rows` those that gained or lost a component, and returns their entities.
+    /// Notes the entities that were despawned.
+    fn check_archetypes(&mut self, world: &World, rows: &mut Vec<usize>) -> Vec<Entity> {
         let mut reshaped = Vec::new();
-        for row in self.census.moved(world, &self.roster) {
-            let entity = self.roster.entities[row];
+        rows.retain(|&row| {
+            let (entity, seen) = (self.roster.entities[row], self.roster.archetypes[row]);
+            let location = world.entities().get_spawned(entity);
+            if self.roster.is_lost(row) || location.is_ok_and(|now| now.archetype_id == seen) {
+                return true;
+            }
             for relation in &mut self.relations {
                 relation.check_unlinked(world, row, entity);
             }
-            if world.entities().contains_spawned(entity) {
+            if location.is_ok() {
                 reshaped.push(entity);
-                continue;
+                return false;
             }
             self.roster.lose(row);
             if !self.roster.is_needed(row) {
                 self.free_row(row);
             }
-        }
+            true
+        });
         reshaped
     }
 
     /// Works out the status of each suspect, and of the descendants of those whose scope changes.
-    /// Returns the entities that got a row.
     ///
     /// Going breadth first numbers the rows much as the tables are ordered.
-    fn update_scopes(&mut self, world: &World, mut suspects: VecDeque<Entity>) -> Vec<Entity> {
-        let (mut added, mut below, mut outside) = (Vec::new(), Vec::new(), Vec::new());
+    fn update_scopes(
+        &mut self,
+        world: &World,
+        mut suspects: VecDeque<Entity>,
+        since: Option<Moment>,
+        Found { rows, added, newer }: &mut Found,
+    ) {
+        let (mut below, mut outside) = (Vec::new(), Vec::new());
         let marks_of = Marks::reader(world);
         let mut marks = marks_of(world.archetypes().empty());
         while let Some(entity) = suspects.pop_front() {
@@ -98,6 +151,10 @@ impl Tracker {
             let row = match self.roster.row(entity) {
                 Some(row) => row,
                 None if !scope.is_member() => continue,
+                None if since.is_some_and(|since| since.precedes(world, found.spawn_tick())) => {
+                    newer.push(entity);
+                    continue;
+                }
                 None => {
                     added.push(entity);
                     self.roster.add(entity, found.spawn_tick())
@@ -108,7 +165,8 @@ impl Tracker {
                 suspects.extend(below.drain(..));
             }
             self.roster.archetypes[row] = marks.archetype;
-            self.census.watch(found.archetype());
+            rows.push(row);
+            self.census.watch(world, found.archetype());
             self.roster.set_status(row, Status { scope, aware: marks.aware, exempt: marks.exempt });
             if !scope.is_member() {
                 outside.push(entity);
@@ -120,7 +178,11 @@ impl Tracker {
                 self.free_row(row);
             }
         }
-        added
+        // The reverse can happen too.
+        newer.retain(|&entity| {
+            let found = world.entity(entity);
+            self.scope_from(found, marks_of(found.archetype())).is_member()
+        });
     }
 
     fn scope_from(&self, entity: EntityRef, marks: Marks) -> Scope {
@@ -135,6 +197,23 @@ impl Tracker {
         };
         let scope = if marks.aware || marks.resource { Scope::Tracked } else { inherited() };
         if marks.exempt { scope.min(Scope::Exempt) } else { scope }
+    }
+
+    /// Lists `found` and what they own, owners first, leaving out what is destroyed.
+    pub fn with_descendants(&self, world: &World, mut found: Vec<Entity>) -> Vec<Entity> {
+        let (mut listed, mut seen) = (Vec::new(), EntityHashSet::with_capacity(4 * found.len()));
+        let (mut next, destroyed) = (0, world.component_id::<Destroyed>());
+        while let Some(&entity) = found.get(next) {
+            next += 1;
+            if let Ok(entity) = world.get_entity(entity)
+                && seen.insert(entity.id())
+                && !destroyed.is_some_and(|id| entity.contains_id(id))
+            {
+                listed.push(entity.id());
+                self.owned_by(entity, &mut found);
+            }
+        }
+        listed
     }
 
     /// Appends the children of `entity`, and whatever else would be despawned with it.

@@ -13,15 +13,21 @@ pub(crate) fn look_up(list: &[u32], index: usize) -> usize {
     number as usize
 }
 
-/// Stores `value` at `index`, filling any gap before it with `blank`.
+/// Makes room for `more` values.
 ///
-/// These lists are most of the plugin's memory, so they grow by an eighth and not by doubling.
+/// These lists are most of the plugin's memory, so they grow by a sixteenth and not by doubling.
+#[inline]
+pub(crate) fn reserve<T>(list: &mut Vec<T>, more: usize) {
+    if list.len() + more > list.capacity() {
+        list.reserve_exact(more.max(list.len() / 16).max(64));
+    }
+}
+
+/// Stores `value` at `index`, filling any gap before it with `blank`.
 #[inline]
 pub(crate) fn put<T: Copy>(list: &mut Vec<T>, index: usize, value: T, blank: T) {
     if index >= list.len() {
-        if index >= list.capacity() {
-            list.reserve_exact((index + 1 - list.len()).max(list.len() / 8).max(64));
-        }
+        reserve(list, index + 1 - list.len());
         list.resize(index + 1, blank);
     }
     list[index] = value;

@@ -207,12 +207,12 @@ impl Tracker {
         frame: Option<u64>,
     ) -> Moment {
         self.forget(None);
-        self.survey(world);
+        self.survey(world, None);
         let serial = self.roster.timeline.now();
         let request = frame.map_or(Request::Save, Request::Record);
-        self.roster.request(Some((handle, request)), |command, members| {
+        self.roster.request(Some((handle, request)), |command, seats| {
             self.relations.iter_mut().for_each(|relation| relation.links_mut().command(command));
-            self.columns.iter_mut().for_each(|column| column.save(command, world, members));
+            self.columns.iter_mut().for_each(|column| column.save(command, world, seats));
         });
         let tick = world.increment_change_tick();
         let mark = handle.as_ref().map(|handle| handle.mark(frame));
@@ -255,10 +255,11 @@ impl Tracker {
     }
 
     pub fn free_row(&mut self, row: usize) {
+        let place = self.roster.places[row];
         self.roster.remove(row);
         for relation in &mut self.relations {
             relation.links_mut().set(row, Default::default());
         }
-        self.columns.iter_mut().for_each(|column| column.free_row(row));
+        self.columns.iter_mut().for_each(|column| column.free_row(row, place));
     }
 }

@@ -1,4 +1,7 @@
+use std::hint::black_box;
+
 use bevy_app::App;
+use bevy_ecs::change_detection::ContiguousMut;
 use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
 use bevy_transform::components::Transform;
@@ -6,11 +9,16 @@ use bevy_transform::components::Transform;
 use crate::level::v20::Health;
 use crate::{Contender, Level, Level20};
 
-/// The least that safe code can do for this one level: copy its two columns, and despawn and revive
-/// the entities that the game reports. It compares no value, reads no link and keeps one snapshot.
+/// The least that safe code can do for this one level. It keeps one snapshot, in the order of
+/// Bevy's tables, and despawns and revives the entities that the game reports.
+///
+/// A careful one also does what no plugin with our promises can skip: it reads every link, and
+/// writes only the values that differ.
 pub struct Floor {
     level: Level20,
+    careful: bool,
     values: QueryState<(Entity, &'static mut Transform, &'static mut Health)>,
+    children: QueryState<&'static Children, With<Health>>,
     tables: Vec<Table>,
 }
 
@@ -29,9 +37,10 @@ struct Journal {
 }
 
 impl Floor {
-    pub fn new(entities: usize) -> Self {
+    pub fn new(entities: usize, careful: bool) -> Self {
         let mut app = App::new();
         let values = app.init_resource::<Journal>().world_mut().query();
+        let children = app.world_mut().query_filtered();
         let spawn = |world: &mut World, parent: Option<Entity>| {
             let entity = Level20::spawn_with(world, parent, ());
             if parent.is_none() {
@@ -46,7 +55,16 @@ impl Floor {
                 world.resource_mut::<Journal>().destroyed.push(entity);
             }
         };
-        Self { level: Level20::new(app, entities, spawn, destroy), values, tables: Vec::new() }
+        let level = Level20::new(app, entities, spawn, destroy);
+        Self { level, careful, values, children, tables: Vec::new() }
+    }
+
+    /// Only reads them. A real check would also compare them with a copy.
+    fn read_links(&mut self) {
+        let tables = self.children.contiguous_iter(self.level.app.world()).unwrap();
+        for lists in tables.filter(|_| self.careful) {
+            black_box(lists.iter().flatten().fold(0, |bits, child| bits ^ child.to_bits()));
+        }
     }
 }
 
@@ -56,6 +74,7 @@ impl Contender for Floor {
     }
 
     fn save(&mut self) {
+        self.read_links();
         let world = self.level.app.world_mut();
         for entity in std::mem::take(&mut *world.resource_mut::<Journal>()).destroyed {
             // A child has gone with its root.
@@ -72,6 +91,7 @@ impl Contender for Floor {
     }
 
     fn restore(&mut self) {
+        self.read_links();
         let world = self.level.app.world_mut();
         let journal = std::mem::take(&mut *world.resource_mut::<Journal>());
         for entity in journal.destroyed {
@@ -85,8 +105,13 @@ impl Contender for Floor {
         let mut displaced = Vec::new();
         let live = self.values.contiguous_iter_mut(world).unwrap();
         for (saved, (entities, mut transforms, mut healths)) in self.tables.iter().zip(live) {
-            transforms.copy_from_slice(&saved.transforms);
-            healths.copy_from_slice(&saved.healths);
+            if self.careful {
+                write_differing(transforms, &saved.transforms, differ);
+                write_differing(healths, &saved.healths, |a, b| a.0 != b.0);
+            } else {
+                transforms.copy_from_slice(&saved.transforms);
+                healths.copy_from_slice(&saved.healths);
+            }
             let pairs = saved.entities.iter().zip(entities).enumerate();
             displaced.extend(pairs.filter(|(_, (old, new))| old != new).map(|(at, _)| (saved, at)));
         }
@@ -94,6 +119,33 @@ impl Contender for Floor {
         for (saved, at) in displaced {
             let (_, mut transform, mut health) = values.get_mut(saved.entities[at]).unwrap();
             (*transform, *health) = (saved.transforms[at], saved.healths[at]);
+        }
+    }
+}
+
+fn differ(a: &Transform, b: &Transform) -> bool {
+    let words = |it: &Transform| {
+        let ([x, y, z, w], [tx, ty, tz], [sx, sy, sz]) =
+            (it.rotation.to_array(), it.translation.to_array(), it.scale.to_array());
+        [[x, y], [z, w], [tx, ty], [tz, sx], [sy, sz]]
+            .map(|[low, high]| u64::from(low.to_bits()) | u64::from(high.to_bits()) << 32)
+    };
+    words(a).iter().zip(words(b)).fold(0, |bits, (a, b)| bits | a ^ b) != 0
+}
+
+/// Writes and marks only the values that differ. Finding them takes no branch.
+#[inline(never)]
+fn write_differing<C: Copy>(live: ContiguousMut<C>, saved: &[C], differ: impl Fn(&C, &C) -> bool) {
+    let (values, mut ticks) = ContiguousMut::bypass_change_detection_split(live);
+    let now = ticks.this_run();
+    let chunks = values.chunks_mut(64).zip(saved.chunks(64));
+    for ((values, saved), ticks) in chunks.zip(ticks.changed_mut().chunks_mut(64)) {
+        let pairs = values.iter().zip(saved);
+        let mut bits = pairs.fold(0, |bits, (a, b)| 2 * bits + u64::from(differ(a, b)));
+        while bits != 0 {
+            let at = saved.len() - 1 - bits.trailing_zeros() as usize;
+            (values[at], ticks[at]) = (saved[at], now);
+            bits &= bits - 1;
         }
     }
 }

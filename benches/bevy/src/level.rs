@@ -148,7 +148,7 @@ pub(crate) mod v20 {
 
     #[derive(Component, Checkpoint, Reflect, Clone, Copy)]
     #[reflect(Component)]
-    pub(crate) struct Health(u32);
+    pub(crate) struct Health(pub u32);
 
     level!(Level20);
 }

@@ -1,9 +1,9 @@
 //! The saved values of one component type.
 
 mod cells;
+mod live;
 mod present;
 mod rename;
-mod runs;
 mod spares;
 mod strategy;
 mod values;
@@ -22,8 +22,9 @@ pub use self::strategy::{ByClone, ByCopy, ByEq, ByFields, Strategy};
 pub(crate) use self::values::Values;
 pub use self::writable::Writable;
 use crate::RestoreError;
+use crate::place::{Move, Place};
 use crate::restore::Past;
-use crate::roster::Members;
+use crate::roster::Seats;
 
 /// A column, with its type erased.
 ///
@@ -33,8 +34,11 @@ pub(crate) trait Column: Send + Sync {
     /// Carries out a command that saves nothing.
     fn command(&mut self, command: &mut Command);
 
+    /// Follows the rows that a survey has looked at.
+    fn reseat(&mut self, moves: &[Move]);
+
     /// Carries out a command that saves.
-    fn save(&mut self, command: &mut Command, world: &World, members: Members);
+    fn save(&mut self, command: &mut Command, world: &World, seats: Seats);
 
     /// Notes that the world was saved to `mark` at `tick`.
     fn saved(&mut self, mark: Option<Mark>, tick: Tick);
@@ -48,7 +52,8 @@ pub(crate) trait Column: Send + Sync {
     /// Puts back the values that were removed, and appends their entities to `grown`.
     fn insert_missing(&mut self, world: &mut World, past: Past, grown: &mut Vec<Entity>);
 
-    /// Removes the values that were added, and restores those that differ.
+    /// Removes the values that were added, or that `grown` ones should not have, and restores
+    /// those that differ.
     fn apply(&mut self, world: &mut World, past: Past, grown: &[Entity]);
 
     /// Notes that the world was restored to `mark` at `tick`.
@@ -58,7 +63,7 @@ pub(crate) trait Column: Send + Sync {
 
     fn drop_spares(&mut self, oldest_save: u64);
 
-    fn free_row(&mut self, row: usize);
+    fn free_row(&mut self, row: usize, place: Place);
 
     /// Forgets all rows.
     fn reset(&mut self);

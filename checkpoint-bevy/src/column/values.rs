@@ -1,24 +1,27 @@
 //! Saves and restores one component type, by comparing values.
 
 use std::any::{Any, type_name};
+use std::mem::take;
 
 use bevy_ecs::change_detection::Tick;
-use bevy_ecs::component::ComponentMutability;
+use bevy_ecs::component::{ComponentId, ComponentMutability};
 use bevy_ecs::entity::EntityHashMap;
 use bevy_ecs::prelude::*;
 use checkpoint_core::engine::{Care, Codec, Command, Mark, Saved, Store, Writer};
 
 use super::cells::Cells;
+use super::live::{Live, Run, Source};
 use super::present::Present;
 use super::rename::rename;
-use super::runs::{RUN, Run, for_each_run};
 use super::spares::{self, Spares};
 use super::writable::Access;
 use super::{Column, Strategy, Writable};
 use crate::RestoreError;
+use crate::hide::is_veil;
+use crate::place::{Move, Place};
 use crate::restore::Past;
-use crate::roster::{Members, Scope};
-use crate::table::{NONE, ones, put};
+use crate::roster::{Scope, Seats};
+use crate::table::{NONE, ones};
 use crate::tracker::{Home, unfiltered};
 
 /// What a restore has to do.
@@ -30,16 +33,20 @@ struct Plan {
     missing: Vec<usize>,
     /// The entities that gained the component.
     added: Vec<Entity>,
+    /// The cells that are to have a value, and have no seat.
+    unseated: Vec<usize>,
 }
 
 pub(crate) struct Values<C: Writable, S: Strategy<C>> {
-    query: QueryState<(Entity, &'static C)>,
+    id: ComponentId,
+    query: Source<C>,
     editor: <C::Mutability as Access<C>>::Editor,
     care: Care,
     /// See [`Present::is_opaque`].
     opaque: bool,
     /// See [`Present::is_partial`].
     partial: bool,
+    /// A cell with no seat is touched, or else vacant in the state at `base`.
     store: Store<C, Present<C, S>>,
     cells: Cells,
     spares: Spares<C>,
@@ -57,6 +64,7 @@ impl<C: Writable, S: Strategy<C>> Values<C, S> {
             world.add_observer(spares::rescue::<C, S::Codec>);
         }
         Self {
+            id: world.register_component::<C>(),
             query: unfiltered(world),
             editor: C::Mutability::editor(world),
             care: S::Codec::shape().total_care(),
@@ -81,32 +89,43 @@ impl<C: Writable, S: Strategy<C>> Values<C, S> {
 
     /// Tells the store which opaque values Bevy saw written to. All are saved and restored
     /// regardless; this decides which of them a restore marks as changed.
-    fn touch_written(&mut self, world: &World, members: Members) {
-        let now = world.read_change_tick();
-        for_each_run(&mut self.query, (world, members, &self.cells), Members::row, |run| {
-            for (&entity, &cell) in run.entities.iter().zip(run.cells) {
-                let ticks = || world.entity(entity).get_change_ticks::<C>();
-                if cell != NONE && ticks().is_some_and(|ticks| ticks.is_changed(self.synced, now)) {
-                    self.store.touch(cell as usize);
+    fn touch_written(&mut self, world: &World, seats: Seats) {
+        let (live, now) =
+            (Live::new(&mut self.query, world, seats, &self.cells), world.read_change_tick());
+        for cell in 0..self.cells.rows().len() {
+            if live
+                .any(cell)
+                .is_some_and(|value| value.last_changed().is_newer_than(self.synced, now))
+            {
+                self.store.touch(cell);
+            }
+        }
+    }
+
+    /// Passes to `visit` the entity and cell of each tracked value that is not as at `mark`, or
+    /// if `all` of every one, and whether it differs.
+    #[inline(always)]
+    fn for_each_differing(
+        (store, mark): (&Store<C, Present<C, S>>, Option<Mark>),
+        live: &Live<C>,
+        all: bool,
+        mut visit: impl FnMut(Entity, u32, bool),
+    ) {
+        let (saved, scratch) = (store.saved_rows(mark), &mut Writer::default());
+        live.for_each_run(|run| {
+            let chunks = run.cells.chunks(64).zip(run.values.chunks(64));
+            for ((cells, values), entities) in chunks.zip(run.entities.chunks(64)) {
+                let differing = Self::differing(saved, cells, values, scratch);
+                for at in ones(if all { u64::MAX >> (64 - cells.len()) } else { differing }) {
+                    if cells[at] != NONE {
+                        visit(entities[at], cells[at], differing >> at & 1 == 1);
+                    }
                 }
             }
         });
     }
 
-    /// Tells the store which values are not equal to those that it last saw.
-    fn touch_unequal(&mut self, live: &[Option<&C>]) {
-        let (saved, scratch) = (self.store.saved_rows(self.base), &mut Writer::default());
-        let differs = |&cell: &usize| match (saved(cell), live[cell]) {
-            (Some(old), Some(new)) => !Present::is_in(&old) || Self::differs(&old, new, scratch),
-            (Some(old), None) => Present::is_in(&old),
-            // That state is forgotten, so even a vacant cell may be news to the others.
-            (None, _) => true,
-        };
-        let unequal: Vec<_> = (0..live.len()).filter(differs).collect();
-        unequal.into_iter().for_each(|cell| self.store.touch(cell));
-    }
-
-    /// Gives a bit for each value of a run that is not as saved in its cell. This is the inner
+    /// Gives a bit for each of 1 to 64 values that is not as saved in its cell. This is the inner
     /// loop of a restore: no branch in it depends on a record, so their cache misses overlap.
     #[inline(never)]
     fn differing<'a>(
@@ -115,13 +134,30 @@ impl<C: Writable, S: Strategy<C>> Values<C, S> {
         values: &[C],
         scratch: &mut Writer,
     ) -> u64 {
-        let mut bits = 0;
-        for (at, (&cell, value)) in cells.iter().zip(values).enumerate() {
-            let differs =
-                saved(cell as usize).is_none_or(|old| Self::differs(&old, value, scratch));
-            bits |= u64::from(differs) << at;
+        let bits = cells.iter().zip(values).fold(0, |bits, (&cell, value)| {
+            let differs = match saved(cell as usize) {
+                Some(saved) => Self::differs(&saved, value, scratch),
+                None => {
+                    std::hint::cold_path();
+                    cell != NONE
+                }
+            };
+            2 * bits + u64::from(differs)
+        });
+        (bits << (64 - cells.len())).reverse_bits()
+    }
+
+    /// Packs each tracked value of `run` into its record. This is the inner loop of a save.
+    #[inline(never)]
+    fn pack(run: &Run<C>, records: &mut [u8]) {
+        let size = Present::<C, S>::SIZE as u64;
+        for (&cell, value) in run.cells.iter().zip(run.values) {
+            // `NONE` is beyond the records, unless it wraps round.
+            let span = |end| usize::try_from((u64::from(cell) + end) * size).unwrap_or(usize::MAX);
+            if let Some(record) = records.get_mut(span(0)..span(1)) {
+                Present::<C, S>::pack(value, record);
+            }
         }
-        bits
     }
 
     /// Whether a value whose bytes are as saved may still have to be restored.
@@ -131,75 +167,31 @@ impl<C: Writable, S: Strategy<C>> Values<C, S> {
 
     /// Fills in the plan.
     fn compare(&mut self, world: &World, past: Past) {
-        let (saved, members) = (self.store.saved_rows(Some(past.mark)), past.roster.members());
-        let was_there = |cell: usize| saved(cell).is_some_and(|saved| Present::is_in(&saved));
-        let always = self.always();
-        let Plan { writes, missing, added } = &mut self.plan;
-        let (mut found, scratch) = (self.cells.free_flags(), &mut Writer::default());
-        for_each_run(&mut self.query, (world, members, &self.cells), Members::row, |run| {
-            let (Run { entities, cells, values }, found) = (run, found.as_mut_slice());
-            for &cell in cells {
-                if let Some(found) = found.get_mut(cell as usize) {
-                    *found = true;
-                }
-            }
-            let differing = Self::differing(saved, cells, values, scratch);
-            for at in ones(if always { u64::MAX >> (RUN - cells.len()) } else { differing }) {
-                let entity = entities[at];
-                if was_there(cells[at] as usize) {
-                    writes.push((entity, cells[at], differing >> at & 1 == 1));
-                } else if members.row(entity) != NONE as usize
-                    && past.status(members.row(entity)).scope == Scope::Tracked
-                {
-                    added.push(entity);
-                }
+        let (always, rows) = (self.always(), self.cells.rows());
+        let live = Live::new(&mut self.query, world, past.roster.seats(), &self.cells);
+        let (saved, scratch) = (self.store.saved_rows(Some(past.mark)), &mut Writer::default());
+        let Plan { writes, missing, added, unseated } = &mut self.plan;
+        let sought = (&self.store, Some(past.mark));
+        Self::for_each_differing(sought, &live, always, |entity, cell, differs| {
+            if saved(cell as usize).is_some_and(|saved| Present::is_in(&saved)) {
+                writes.push((entity, cell, differs));
+            } else if past.status(rows[cell as usize] as usize).scope == Scope::Tracked {
+                added.push(entity);
             }
         });
-        for (first, found) in (0..).step_by(8).zip(found.chunks(8)) {
-            if <[bool; 8]>::try_from(found).ok() != Some([true; 8]) {
-                let absent = (first..).zip(found).filter(|(_, found)| !**found);
-                missing.extend(absent.map(|(cell, _)| cell).filter(|&cell| was_there(cell)));
+        for cell in self.store.touched() {
+            let wanted = |saved: &_| Present::is_in(saved) && live.tracked(cell).is_none();
+            let Some(saved) = saved(cell).filter(wanted) else { continue };
+            unseated.push(cell);
+            let Some(value) = live.any(cell).filter(|_| !is_veil::<C>()) else {
+                missing.push(cell);
+                continue;
+            };
+            let differs = Self::differs(&saved, &value, scratch);
+            if differs || always {
+                writes.push((past.roster.entities[rows[cell] as usize], cell as u32, differs));
             }
         }
-    }
-
-    /// Packs the values straight into the store, if it allows that, and returns whether it did.
-    fn overwrite(&mut self, command: &mut Command, world: &World, members: Members) -> bool {
-        self.store.grow(self.cells.rows.len());
-        let Some(records) = self.store.overwrite(command) else { return false };
-        let pack = |records: &mut [u8], cell: usize, value: &C| {
-            let size = Present::<C, S>::SIZE;
-            Present::<C, S>::pack(value, &mut records[cell * size..][..size]);
-        };
-        let mut new = Vec::new();
-        for_each_run(&mut self.query, (world, members, &self.cells), Members::tracked_row, |run| {
-            run.place(members, &mut new, records, pack);
-        });
-        // Only the cells that the records have no room for are left to the store.
-        let (known, mut beyond) = (self.cells.rows.len(), Vec::new());
-        for (row, value) in new {
-            match self.cells.add(row) {
-                cell if cell < known => pack(records, cell, value),
-                _ => beyond.push(value),
-            }
-        }
-        self.store.grow(self.cells.rows.len());
-        (known..self.cells.rows.len()).for_each(|cell| self.store.touch(cell));
-        self.store.command(command, |cell| Some(beyond[cell - known]));
-        true
-    }
-
-    /// Lists by cell the values that a save is to hold.
-    fn gather<'w>(&mut self, world: &'w World, members: Members) -> Vec<Option<&'w C>> {
-        let (mut live, mut new) = (vec![None; self.cells.rows.len()], Vec::new());
-        let list = |live: &mut [Option<&'w C>], cell: usize, value| live[cell] = Some(value);
-        for_each_run(&mut self.query, (world, members, &self.cells), Members::tracked_row, |run| {
-            run.place(members, &mut new, &mut live, list);
-        });
-        for (row, value) in new {
-            put(&mut live, self.cells.add(row), Some(value), None);
-        }
-        live
     }
 
     /// Finds out whether every step of the plan can be carried out.
@@ -219,7 +211,7 @@ impl<C: Writable, S: Strategy<C>> Values<C, S> {
             }
         }
         for &cell in self.plan.missing.iter().filter(|_| self.partial) {
-            let row = self.cells.rows[cell] as usize;
+            let row = self.cells.rows()[cell] as usize;
             let (entity, spare) = (past.roster.entities[row], self.spares.get(row));
             check(entity, cell, spare)?;
             if spare.is_none() && saved(cell).and_then(|saved| saved.rebuild()).is_none() {
@@ -240,20 +232,30 @@ impl<C: Writable, S: Strategy<C>> Column for Values<C, S> {
         self.store.command(command, |_| None);
     }
 
-    fn save(&mut self, command: &mut Command, world: &World, members: Members) {
-        if self.overwrite(command, world, members) {
-            return;
+    fn reseat(&mut self, moves: &[Move]) {
+        for &Move { row, from, to } in moves {
+            let cell = self.cells.unseat(row, from);
+            match to.filter(|(_, archetype)| archetype.contains(self.id)) {
+                Some((place, _)) => self.cells.seat(row, place),
+                None => cell.into_iter().for_each(|cell| self.store.touch(cell)),
+            }
+            self.store.grow(self.cells.rows().len());
         }
-        let live = self.gather(world, members);
-        self.store.grow(live.len());
+    }
+
+    fn save(&mut self, command: &mut Command, world: &World, seats: Seats) {
         if self.opaque {
-            self.touch_written(world, members);
-        } else if self.care.kept {
-            self.touch_unequal(&live);
-        } else {
-            self.store.touch_all();
+            self.touch_written(world, seats);
         }
-        self.store.command(command, |cell| live[cell]);
+        let live = Live::new(&mut self.query, world, seats, &self.cells);
+        if let Some(records) = self.store.overwrite(command) {
+            live.for_each_run(|run| Self::pack(run, records));
+        } else if !self.opaque && !self.care.unseen {
+            let (mut differing, base) = (Vec::new(), (&self.store, self.base));
+            Self::for_each_differing(base, &live, false, |_, cell, _| differing.push(cell));
+            differing.into_iter().for_each(|cell| self.store.touch(cell as usize));
+        }
+        self.store.command(command, |cell| live.tracked(cell));
     }
 
     fn saved(&mut self, mark: Option<Mark>, tick: Tick) {
@@ -262,7 +264,7 @@ impl<C: Writable, S: Strategy<C>> Column for Values<C, S> {
 
     fn plan(&mut self, world: &World, past: Past) -> Result<(), RestoreError> {
         if self.opaque {
-            self.touch_written(world, past.roster.members());
+            self.touch_written(world, past.roster.seats());
         }
         self.store.seek(past.mark);
         self.base = Some(past.mark);
@@ -295,7 +297,7 @@ impl<C: Writable, S: Strategy<C>> Column for Values<C, S> {
     fn insert_missing(&mut self, world: &mut World, past: Past, grown: &mut Vec<Entity>) {
         let saved = self.store.saved_rows(Some(past.mark));
         for &cell in &self.plan.missing {
-            let (row, Some(saved)) = (self.cells.rows[cell] as usize, saved(cell)) else {
+            let (row, Some(saved)) = (self.cells.rows()[cell] as usize, saved(cell)) else {
                 continue;
             };
             let spare = self.spares.take(row).map(|mut spare| {
@@ -312,12 +314,14 @@ impl<C: Writable, S: Strategy<C>> Column for Values<C, S> {
     }
 
     fn apply(&mut self, world: &mut World, past: Past, grown: &[Entity]) {
-        let Plan { writes, added, .. } = std::mem::take(&mut self.plan);
+        let (writes, added) = (take(&mut self.plan.writes), take(&mut self.plan.added));
         let (saved, aliases) = (self.store.saved_rows(Some(past.mark)), &past.roster.aliases);
 
         for &entity in added.iter().chain(grown) {
             let Some(row) = past.roster.row(entity) else { continue };
-            if !saved(self.cells.of(row)).is_some_and(|saved| Present::is_in(&saved)) {
+            if !saved(self.cells.of(row)).is_some_and(|saved| Present::is_in(&saved))
+                && world.get_entity(entity).is_ok_and(|found| found.contains_id(self.id))
+            {
                 world.resource_mut::<Home>().discarding = true;
                 let value =
                     world.get_entity_mut(entity).ok().and_then(|mut found| found.take::<C>());
@@ -346,6 +350,7 @@ impl<C: Writable, S: Strategy<C>> Column for Values<C, S> {
 
     fn settle(&mut self, mark: Mark, tick: Tick) {
         self.store.restore(mark, |_, _| {});
+        take(&mut self.plan).unseated.into_iter().for_each(|cell| self.store.touch(cell));
         self.synced = tick;
     }
 
@@ -357,8 +362,8 @@ impl<C: Writable, S: Strategy<C>> Column for Values<C, S> {
         self.spares.expire(oldest_save);
     }
 
-    fn free_row(&mut self, row: usize) {
-        self.cells.remove(row);
+    fn free_row(&mut self, row: usize, place: Place) {
+        self.cells.remove(row, place).into_iter().for_each(|cell| self.store.touch(cell));
         self.spares.take(row);
     }
 

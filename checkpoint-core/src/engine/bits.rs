@@ -132,7 +132,16 @@ impl Bits {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = usize> {
-        core::iter::successors(self.next(0), |row| self.next(row + 1))
+        let (mut base, mut word, mut start) = (0, 0u64, 0);
+        core::iter::from_fn(move || {
+            if word == 0 {
+                base = self.next(start)? / 64 * 64;
+                (word, start) = (self.words[base / 64], base + 64);
+            }
+            let bit = word.trailing_zeros() as usize;
+            word &= word - 1;
+            Some(base + bit)
+        })
     }
 
     /// Passes the members to `visit` in ascending order, up to a hundred or so at a time.

@@ -217,6 +217,19 @@ impl<T, C: Codec<T>> Image<T, C> {
         }
     }
 
+    /// Like [`reader`](Self::reader), for rows that may be beyond the image, if there is one.
+    #[inline(always)]
+    pub fn finder<'a>(image: Option<&'a Self>) -> impl Fn(usize) -> Option<Saved<'a, T, C>> + Copy {
+        let (records, extras, len) =
+            image.map_or((&[][..], &[][..], 0), |it| (&it.records, &it.extras, it.len));
+        #[inline(always)]
+        move |row| {
+            let start = row.checked_mul(C::SIZE).filter(|_| C::SIZE > 0 || row < len)?;
+            let record = records.get(start..start.checked_add(C::SIZE)?)?;
+            Some(Saved { record, extra: (!C::PLAIN).then(|| &extras[row]), value: PhantomData })
+        }
+    }
+
     pub fn bytes(&self) -> usize {
         self.records.capacity() + self.extras.iter().map(Extra::bytes).sum::<usize>()
     }
@@ -231,6 +244,21 @@ fn same_bytes(a: &[u8], b: &[u8]) -> bool {
     let differ = |a: &[u8; 16], b: &[u8; 16]| u128::from_ne_bytes(*a) ^ u128::from_ne_bytes(*b);
     let chunks = a.as_chunks().0.iter().zip(b.as_chunks().0);
     chunks.fold(differ(a_last, b_last), |bits, (a, b)| bits | differ(a, b)) == 0
+}
+
+/// Zero if two records of one size are equal. A record that was just packed stays in registers.
+#[inline(always)]
+fn difference(a: &[u8], b: &[u8]) -> u64 {
+    #[inline(always)]
+    fn lanes<const N: usize>([a, b]: &mut [&[u8]; 2], read: fn([u8; N]) -> u64) -> u64 {
+        let ((a_lanes, a_rest), (b_lanes, b_rest)) = (a.as_chunks(), b.as_chunks());
+        (*a, *b) = (a_rest, b_rest);
+        a_lanes.iter().zip(b_lanes).fold(0, |bits, (&a, &b)| bits | read(a) ^ read(b))
+    }
+    let rest = &mut [a, b];
+    lanes(rest, u64::from_ne_bytes)
+        | lanes(rest, |lane| u32::from_ne_bytes(lane).into())
+        | lanes(rest, |[byte]| byte.into())
 }
 
 /// One row as it was saved. It must have held a value then.
@@ -274,12 +302,7 @@ impl<T, C: Codec<T>> Saved<'_, T, C> {
     pub fn bytes_differ(&self, value: &T, scratch: &mut Writer) -> bool {
         if let Some(record) = [0; 128].get_mut(..C::SIZE).filter(|_| C::PLAIN) {
             C::pack(value, record);
-            // Lanes no wider than the fields just packed, which then never leave their registers.
-            let ((new, new_rest), (old, old_rest)) = (record.as_chunks(), self.record.as_chunks());
-            let differ = |(a, b): (&[u8; 4], _)| u32::from_ne_bytes(*a) ^ u32::from_ne_bytes(b);
-            let lanes = new.iter().zip(old.iter().copied()).map(differ);
-            let rest = new_rest.iter().zip(old_rest).map(|(a, b)| u32::from(a ^ b));
-            return lanes.chain(rest).fold(0, |bits, more| bits | more) != 0;
+            return difference(record, self.record) != 0;
         }
         scratch.clear();
         scratch.value(&mut C::default(), value);

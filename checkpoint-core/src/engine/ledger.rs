@@ -172,10 +172,10 @@ impl<T, C: Codec<T>> Ledger<T, C> {
         self.by_ticket[ticket as usize] = Some(root);
     }
 
-    /// The image, if no snapshot needs it any more.
-    pub fn unheld_image(&mut self) -> Option<&mut Image<T, C>> {
-        let Tree { image, root, .. } = &mut self.trees[self.current?];
-        (self.nodes[*root].holds + self.nodes[*root].children == 0).then_some(image)
+    /// The image of a ledger that [is idle](Self::is_idle). A new one is empty.
+    pub fn idle_image(&mut self) -> &mut Image<T, C> {
+        let tree = self.current.unwrap_or_else(|| self.plant(Image::default()));
+        &mut self.trees[tree].image
     }
 
     /// Makes the present the root of `tree` or of a new tree, and returns that tree.
@@ -295,6 +295,11 @@ impl<T, C: Codec<T>> Ledger<T, C> {
         image.grow(live.len);
         dirty.fill();
         dirty.batches(|rows| image.write::<true>(rows, live));
+        self.plant(image)
+    }
+
+    /// Starts a tree from `image`, and makes it the current one.
+    fn plant(&mut self, image: Image<T, C>) -> u32 {
         let root = self.nodes.insert(Node::default());
         let tree = self.trees.insert(Tree { image, root, weight: 0 });
         self.nodes[root].tree = tree;

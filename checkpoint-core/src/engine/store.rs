@@ -96,24 +96,22 @@ impl<T, C: Codec<T>> Store<T, C> {
     }
 
     /// Offers a shortcut to a caller that cannot tell which rows changed, and has its values in
-    /// another order: if `command` saves plain values over a state that no other snapshot needs,
-    /// returns the records of all rows, vacant and untouched.
+    /// another order: if `command` saves plain values over the only saved state, returns the
+    /// records of all rows.
     ///
-    /// The caller then [packs](Codec::pack) or touches each row that has a value, and passes the
-    /// command to [`command`](Self::command) as usual.
+    /// The caller then [packs](Codec::pack) or touches each row that may have changed, and passes
+    /// the command to [`command`](Self::command) as usual.
     pub fn overwrite(&mut self, command: &Command) -> Option<&mut [u8]> {
-        let Work::Save(mark @ Mark { frame: None, .. }) = command.0 else { return None };
-        if !C::PLAIN || self.care().unseen {
+        let Work::Save(Mark { ticket, frame: None }) = command.0 else { return None };
+        if !C::PLAIN || self.care().unseen || !self.tapes.is_empty() {
             return None;
         }
-        self.ledger.release(mark.ticket);
-        self.ledger.unheld_image()?;
-        self.dirty.fill();
-        self.begin(mark);
-        self.dirty.clear();
-        let image = self.ledger.unheld_image()?;
+        self.ledger.release(ticket);
+        if !self.ledger.is_idle() {
+            return None;
+        }
+        let image = self.ledger.idle_image();
         image.grow(self.dirty.len());
-        image.records.fill(0);
         Some(&mut image.records)
     }
 
@@ -190,8 +188,7 @@ impl<T, C: Codec<T>> Store<T, C> {
         &'a self,
         mark: Option<Mark>,
     ) -> impl Fn(usize) -> Option<Saved<'a, T, C>> + Copy {
-        let image = mark.and_then(|mark| self.image(mark));
-        move |row| image.filter(|image| row < image.len()).map(|image| image.saved(row))
+        Image::finder(mark.and_then(|mark| self.image(mark)))
     }
 
     /// The touched rows. After a [`seek`](Self::seek), no others differ from what was saved.

@@ -60,7 +60,8 @@ fn compare(label: &str, case: Case) {
     for (name, times) in [
         ("bevy_ggrs", measure(Ggrs::new(case.entities), case)),
         ("reflection", measure(Reflection::new(case.entities), case)),
-        ("floor", measure(Floor::new(case.entities), case)),
+        ("careful floor", measure(Floor::new(case.entities, true), case)),
+        ("blind floor", measure(Floor::new(case.entities, false), case)),
     ] {
         let cell = |i: usize| format!("{:.0} ({:.1}x)", times[i], times[i] / ours[i]);
         println!("| | {name} | {} |", [0, 1, 2, 3].map(cell).join(" | "));

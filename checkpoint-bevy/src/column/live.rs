@@ -1,0 +1,88 @@
+//! Pairs the values in the world with the cells of a column.
+
+use bevy_ecs::component::StorageType;
+use bevy_ecs::prelude::*;
+
+use super::cells::Cells;
+use crate::place::Place;
+use crate::roster::Seats;
+
+/// Up to this many seats for each cell, going through the tables beats looking up the cells.
+const SEATS_PER_LOOKUP: usize = 8;
+
+pub(super) type Source<C> = QueryState<(Entity, Ref<'static, C>)>;
+
+/// Values that lie side by side.
+pub(super) struct Run<'a, C> {
+    pub entities: &'a [Entity],
+    /// `NONE` for a value that is not tracked.
+    pub cells: &'a [u32],
+    pub values: &'a [C],
+}
+
+/// The `C`s of a world that has not changed since its survey.
+pub(super) struct Live<'a, C: Component> {
+    query: Query<'a, 'a, (Entity, Ref<'static, C>)>,
+    /// By table id, as far as there are seats. Empty for a sparse-set component.
+    tables: Vec<Run<'a, C>>,
+    cells: &'a Cells,
+    seats: Seats<'a>,
+}
+
+impl<'a, C: Component> Live<'a, C> {
+    pub fn new(
+        source: &'a mut Source<C>,
+        world: &'a World,
+        seats: Seats<'a>,
+        cells: &'a Cells,
+    ) -> Self {
+        let empty = |_| Run { entities: &[], cells: &[], values: &[] };
+        let (query, mut tables) =
+            (source.query(world), Vec::from_iter(cells.seats().iter().map(empty)));
+        for (entities, values) in query.contiguous_iter_inner().into_iter().flatten() {
+            if let Some(first) = Place::of_first(world.entities(), entities)
+                && let Some(cells) = cells.seats().get(first.table())
+            {
+                let len = cells.len().min(entities.len());
+                let (cells, values) = (&cells[..len], &values.into_inner()[..len]);
+                tables[first.table()] = Run { entities: &entities[..len], cells, values };
+            }
+        }
+        Self { query, tables, cells, seats }
+    }
+
+    /// Passes every tracked value to `visit`, and maybe others.
+    #[inline(always)]
+    pub fn for_each_run(&self, mut visit: impl FnMut(&Run<C>)) {
+        let (rows, seats) = (self.cells.rows(), self.tables.iter().map(|run| run.cells.len()));
+        if C::STORAGE_TYPE == StorageType::Table
+            && seats.sum::<usize>() <= SEATS_PER_LOOKUP * rows.len()
+        {
+            return self.tables.iter().filter(|run| !run.cells.is_empty()).for_each(visit);
+        }
+        for (cell, &row) in rows.iter().enumerate() {
+            if let Some(value) = self.tracked(cell) {
+                let (entities, cells) = (&[self.seats.entities[row as usize]], &[cell as u32]);
+                visit(&Run { entities, cells, values: std::slice::from_ref(value) });
+            }
+        }
+    }
+
+    /// A cell's value, if its entity is tracked.
+    #[inline(always)]
+    pub fn tracked(&self, cell: usize) -> Option<&'a C> {
+        let place = *self.seats.places.get(self.cells.rows()[cell] as usize)?;
+        match C::STORAGE_TYPE {
+            StorageType::Table => self.tables.get(place.table())?.values.get(place.index()),
+            StorageType::SparseSet if place == Place::NOWHERE => None,
+            StorageType::SparseSet => self.any(cell).map(Ref::into_inner),
+        }
+    }
+
+    /// A cell's value, whatever the scope of its entity.
+    #[inline]
+    pub fn any(&self, cell: usize) -> Option<Ref<'a, C>> {
+        let entity = *self.seats.entities.get(self.cells.rows()[cell] as usize)?;
+        Some(self.query.get_inner(entity).ok()?.1)
+    }
+}
