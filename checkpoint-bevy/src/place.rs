@@ -1,7 +1,7 @@
 //! Where a tracked entity's components are in Bevy's tables.
 
 use bevy_ecs::archetype::Archetype;
-use bevy_ecs::entity::{Entities, Entity, EntityLocation};
+use bevy_ecs::entity::EntityLocation;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Place {
@@ -16,11 +16,6 @@ impl Place {
     #[inline]
     pub fn new(location: EntityLocation) -> Self {
         Self { table: location.table_id.as_u32(), index: location.table_row.index_u32() }
-    }
-
-    /// The place of the first entity in a table's list.
-    pub fn of_first(entities: &Entities, list: &[Entity]) -> Option<Self> {
-        entities.get_spawned(*list.first()?).ok().map(Self::new)
     }
 
     #[inline(always)]

@@ -204,8 +204,9 @@ impl<R: Relationship> Relation for Links<R> {
     }
 
     fn scan_around(&mut self, world: &World, roster: &Roster, sources: &[Entity]) {
-        let targets = sources.iter().filter_map(|&source| Self::target_of(world, source));
-        self.scan_targets((world, roster), targets.collect(), &mut Vec::new());
+        let targets = self.sources.iter_many(world, sources).flatten().map(R::get);
+        let targets = targets.collect();
+        self.scan_targets((world, roster), targets, &mut Vec::new());
     }
 
     fn check_unlinked(&mut self, world: &World, row: usize, entity: Entity) {

@@ -159,11 +159,16 @@ impl Tracker {
 
     /// Saves to `slot`, and returns `false` if checkpoints are off.
     pub fn save(&mut self, world: &mut World, slot: &Slot) -> bool {
-        let mut checkpoints = world.resource_mut::<Checkpoints>();
-        if !checkpoints.is_enabled() {
+        let mut handle = world.resource_mut::<Checkpoints>().slots.remove(slot).map(|(it, _)| it);
+        if let Some(old) = &handle {
+            // The survey then need not look at the entities that only the old save was keeping.
+            self.roster.timeline.expire_early(old);
+            self.free_expired(world);
+            world.flush();
+        }
+        if !world.resource::<Checkpoints>().is_enabled() {
             return false;
         }
-        let mut handle = checkpoints.slots.remove(slot).map(|(handle, _)| handle);
         let moment = self.capture(world, &mut handle, None);
         let saved = handle.map(|handle| (slot.clone(), (handle, moment)));
         world.resource_mut::<Checkpoints>().slots.extend(saved);
@@ -229,7 +234,7 @@ impl Tracker {
     }
 
     /// Frees the rows that no save needs any more, and despawns their destroyed entities.
-    fn sweep(&mut self, world: &mut World) {
+    fn free_expired(&mut self, world: &mut World) {
         self.forget(None);
         let mut expired = Vec::new();
         while let Some(row) = self.roster.pop_expired() {
@@ -239,7 +244,11 @@ impl Tracker {
             self.free_row(row);
         }
         destroy::despawn_expired(self, world, &expired);
+    }
 
+    /// Lets go of everything that no save needs any more.
+    fn sweep(&mut self, world: &mut World) {
+        self.free_expired(world);
         match world.resource::<Checkpoints>().oldest() {
             Some(oldest) => self.columns.iter_mut().for_each(|column| column.drop_spares(oldest)),
             None if self.roster.entities.is_empty() => {}

@@ -40,12 +40,13 @@ impl<'a, C: Component> Live<'a, C> {
         let (query, mut tables) =
             (source.query(world), Vec::from_iter(cells.seats().iter().map(empty)));
         for (entities, values) in query.contiguous_iter_inner().into_iter().flatten() {
-            if let Some(first) = Place::of_first(world.entities(), entities)
-                && let Some(cells) = cells.seats().get(first.table())
+            if let Some(Ok(first)) = entities.first().map(|&it| world.entities().get_spawned(it))
+                && let Some(cells) = cells.seats().get(first.table_id.as_usize())
             {
                 let len = cells.len().min(entities.len());
                 let (cells, values) = (&cells[..len], &values.into_inner()[..len]);
-                tables[first.table()] = Run { entities: &entities[..len], cells, values };
+                tables[first.table_id.as_usize()] =
+                    Run { entities: &entities[..len], cells, values };
             }
         }
         Self { query, tables, cells, seats }

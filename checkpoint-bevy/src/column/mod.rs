@@ -4,6 +4,7 @@ mod cells;
 mod live;
 mod present;
 mod rename;
+mod scan;
 mod spares;
 mod strategy;
 mod values;

@@ -7,21 +7,20 @@ use bevy_ecs::change_detection::Tick;
 use bevy_ecs::component::{ComponentId, ComponentMutability};
 use bevy_ecs::entity::EntityHashMap;
 use bevy_ecs::prelude::*;
-use checkpoint_core::engine::{Care, Codec, Command, Mark, Saved, Store, Writer};
+use checkpoint_core::engine::{Care, Codec, Command, Mark, Store, Writer};
 
 use super::cells::Cells;
-use super::live::{Live, Run, Source};
+use super::live::{Live, Source};
 use super::present::Present;
 use super::rename::rename;
 use super::spares::{self, Spares};
 use super::writable::Access;
-use super::{Column, Strategy, Writable};
+use super::{Column, Strategy, Writable, scan};
 use crate::RestoreError;
 use crate::hide::is_veil;
 use crate::place::{Move, Place};
 use crate::restore::Past;
 use crate::roster::{Scope, Seats};
-use crate::table::{NONE, ones};
 use crate::tracker::{Home, unfiltered};
 
 /// What a restore has to do.
@@ -79,14 +78,6 @@ impl<C: Writable, S: Strategy<C>> Values<C, S> {
         }
     }
 
-    #[inline(always)]
-    fn differs(saved: &Saved<C, Present<C, S>>, value: &C, scratch: &mut Writer) -> bool {
-        match S::EQ {
-            Some(eq) => saved.rebuild().is_none_or(|saved| !eq(&saved, value)),
-            None => saved.bytes_differ(value, scratch),
-        }
-    }
-
     /// Tells the store which opaque values Bevy saw written to. All are saved and restored
     /// regardless; this decides which of them a restore marks as changed.
     fn touch_written(&mut self, world: &World, seats: Seats) {
@@ -102,64 +93,6 @@ impl<C: Writable, S: Strategy<C>> Values<C, S> {
         }
     }
 
-    /// Passes to `visit` the entity and cell of each tracked value that is not as at `mark`, or
-    /// if `all` of every one, and whether it differs.
-    #[inline(always)]
-    fn for_each_differing(
-        (store, mark): (&Store<C, Present<C, S>>, Option<Mark>),
-        live: &Live<C>,
-        all: bool,
-        mut visit: impl FnMut(Entity, u32, bool),
-    ) {
-        let (saved, scratch) = (store.saved_rows(mark), &mut Writer::default());
-        live.for_each_run(|run| {
-            let chunks = run.cells.chunks(64).zip(run.values.chunks(64));
-            for ((cells, values), entities) in chunks.zip(run.entities.chunks(64)) {
-                let differing = Self::differing(saved, cells, values, scratch);
-                for at in ones(if all { u64::MAX >> (64 - cells.len()) } else { differing }) {
-                    if cells[at] != NONE {
-                        visit(entities[at], cells[at], differing >> at & 1 == 1);
-                    }
-                }
-            }
-        });
-    }
-
-    /// Gives a bit for each of 1 to 64 values that is not as saved in its cell. This is the inner
-    /// loop of a restore: no branch in it depends on a record, so their cache misses overlap.
-    #[inline(never)]
-    fn differing<'a>(
-        saved: impl Fn(usize) -> Option<Saved<'a, C, Present<C, S>>>,
-        cells: &[u32],
-        values: &[C],
-        scratch: &mut Writer,
-    ) -> u64 {
-        let bits = cells.iter().zip(values).fold(0, |bits, (&cell, value)| {
-            let differs = match saved(cell as usize) {
-                Some(saved) => Self::differs(&saved, value, scratch),
-                None => {
-                    std::hint::cold_path();
-                    cell != NONE
-                }
-            };
-            2 * bits + u64::from(differs)
-        });
-        (bits << (64 - cells.len())).reverse_bits()
-    }
-
-    /// Packs each tracked value of `run` into its record. This is the inner loop of a save.
-    #[inline(never)]
-    fn pack(run: &Run<C>, records: &mut [u8]) {
-        let size = Present::<C, S>::SIZE as u64;
-        for (&cell, value) in run.cells.iter().zip(run.values) {
-            // `NONE` is beyond the records, unless it wraps round.
-            let span = |end| usize::try_from((u64::from(cell) + end) * size).unwrap_or(usize::MAX);
-            if let Some(record) = records.get_mut(span(0)..span(1)) {
-                Present::<C, S>::pack(value, record);
-            }
-        }
-    }
-
     /// Whether a value whose bytes are as saved may still have to be restored.
     fn always(&self) -> bool {
         self.opaque || (self.care.visit && C::Mutability::MUTABLE)
@@ -171,14 +104,20 @@ impl<C: Writable, S: Strategy<C>> Values<C, S> {
         let live = Live::new(&mut self.query, world, past.roster.seats(), &self.cells);
         let (saved, scratch) = (self.store.saved_rows(Some(past.mark)), &mut Writer::default());
         let Plan { writes, missing, added, unseated } = &mut self.plan;
-        let sought = (&self.store, Some(past.mark));
-        Self::for_each_differing(sought, &live, always, |entity, cell, differs| {
-            if saved(cell as usize).is_some_and(|saved| Present::is_in(&saved)) {
-                writes.push((entity, cell, differs));
-            } else if past.status(rows[cell as usize] as usize).scope == Scope::Tracked {
-                added.push(entity);
-            }
-        });
+        writes.reserve(rows.len() / 8);
+        scan::for_each_differing(
+            &self.store,
+            Some(past.mark),
+            &live,
+            always,
+            |entity, cell, differs| {
+                if saved(cell as usize).is_some_and(|saved| Present::is_in(&saved)) {
+                    writes.push((entity, cell, differs));
+                } else if past.status(rows[cell as usize] as usize).scope == Scope::Tracked {
+                    added.push(entity);
+                }
+            },
+        );
         for cell in self.store.touched() {
             let wanted = |saved: &_| Present::is_in(saved) && live.tracked(cell).is_none();
             let Some(saved) = saved(cell).filter(wanted) else { continue };
@@ -187,7 +126,7 @@ impl<C: Writable, S: Strategy<C>> Values<C, S> {
                 missing.push(cell);
                 continue;
             };
-            let differs = Self::differs(&saved, &value, scratch);
+            let differs = scan::differs(&saved, &value, scratch);
             if differs || always {
                 writes.push((past.roster.entities[rows[cell] as usize], cell as u32, differs));
             }
@@ -233,14 +172,16 @@ impl<C: Writable, S: Strategy<C>> Column for Values<C, S> {
     }
 
     fn reseat(&mut self, moves: &[Move]) {
+        let mut vacated = Vec::with_capacity(moves.len());
         for &Move { row, from, to } in moves {
             let cell = self.cells.unseat(row, from);
             match to.filter(|(_, archetype)| archetype.contains(self.id)) {
                 Some((place, _)) => self.cells.seat(row, place),
-                None => cell.into_iter().for_each(|cell| self.store.touch(cell)),
+                None => vacated.extend(cell),
             }
-            self.store.grow(self.cells.rows().len());
         }
+        self.store.grow(self.cells.rows().len());
+        vacated.into_iter().for_each(|cell| self.store.touch(cell));
     }
 
     fn save(&mut self, command: &mut Command, world: &World, seats: Seats) {
@@ -249,10 +190,12 @@ impl<C: Writable, S: Strategy<C>> Column for Values<C, S> {
         }
         let live = Live::new(&mut self.query, world, seats, &self.cells);
         if let Some(records) = self.store.overwrite(command) {
-            live.for_each_run(|run| Self::pack(run, records));
+            live.for_each_run(|run| scan::pack::<C, S>(run, records));
         } else if !self.opaque && !self.care.unseen {
-            let (mut differing, base) = (Vec::new(), (&self.store, self.base));
-            Self::for_each_differing(base, &live, false, |_, cell, _| differing.push(cell));
+            let mut differing = Vec::new();
+            scan::for_each_differing(&self.store, self.base, &live, false, |_, cell, _| {
+                differing.push(cell)
+            });
             differing.into_iter().for_each(|cell| self.store.touch(cell as usize));
         }
         self.store.command(command, |cell| live.tracked(cell));
@@ -273,10 +216,11 @@ impl<C: Writable, S: Strategy<C>> Column for Values<C, S> {
         // Bytes do not settle whether these differ.
         if self.opaque || self.care.unordered {
             let always = self.always();
-            self.plan.writes.retain_mut(|(entity, cell, differs)| {
-                let value = world.get::<C>(*entity);
-                *differs =
-                    value.is_some_and(|value| self.store.differs(past.mark, *cell as usize, value));
+            let live = Live::new(&mut self.query, world, past.roster.seats(), &self.cells);
+            self.plan.writes.retain_mut(|(_, cell, differs)| {
+                let value = live.any(*cell as usize);
+                *differs = value
+                    .is_some_and(|value| self.store.differs(past.mark, *cell as usize, &value));
                 *differs || always && C::Mutability::MUTABLE
             });
         }
@@ -340,11 +284,16 @@ impl<C: Writable, S: Strategy<C>> Column for Values<C, S> {
                 saved.restore(value);
                 return differs;
             }
-            // The record may differ only in the former id of a rebuilt entity.
-            let before = bytes::<C, S>(value);
+            // The saved value may differ only in the former id of a rebuilt entity.
+            let (before, twin) =
+                (bytes::<C, S>(value), S::EQ.and_then(|_| S::Codec::duplicate(value)));
             saved.restore(value);
             rename(value, aliases);
-            if self.care.kept { differs } else { before.bytes() != bytes::<C, S>(value).bytes() }
+            match S::EQ.zip(twin) {
+                Some((eq, twin)) => !eq(&twin, value),
+                None if self.care.kept => differs,
+                None => before.bytes() != bytes::<C, S>(value).bytes(),
+            }
         });
     }
 

@@ -286,3 +286,33 @@ fn a_restore_that_panicked_can_be_repeated() {
     assert!([a, b].iter().all(|&entity| world.get::<Fragile>(entity).unwrap().0 == 1));
     assert!(world.is_live(b) && !world.exists(later));
 }
+
+#[test]
+fn a_registered_disabled_returns_on_a_revived_entity() {
+    let mut app = game();
+    let world = app.checkpoint_component_with::<Disabled, ByClone>().world_mut();
+    let (asleep, awake) = (world.root(Disabled), world.root(()));
+    world.save_checkpoint();
+    world.entity_mut(asleep).remove::<Disabled>().destroy();
+    world.entity_mut(awake).insert(Disabled).destroy();
+    world.restore();
+    assert_eq!([asleep, awake].map(|entity| world.is_live(entity)), [false, true]);
+}
+
+#[test]
+fn a_type_registered_just_after_a_switch_off_is_saved() {
+    #[derive(Component, Checkpoint, Debug, PartialEq)]
+    struct Ammo(u8);
+
+    let mut app = game();
+    let gun = app.world_mut().root(Ammo(1));
+    app.world_mut().save_checkpoint();
+    for enabled in [false, true] {
+        app.world_mut().resource_mut::<Checkpoints>().set_enabled(enabled);
+    }
+    let world = app.checkpoint_component::<Ammo>().world_mut();
+    world.save_checkpoint();
+    *world.get_mut(gun).unwrap() = Ammo(0);
+    world.restore();
+    assert_eq!(world.get(gun), Some(&Ammo(1)));
+}

@@ -271,3 +271,17 @@ fn an_unregistered_linked_relationship_is_reported_once() {
     let warnings = WARNINGS.0.lock().unwrap().join("\n");
     assert_eq!(warnings.matches("checkpoint_relationship::<ItemOf>()").count(), 1);
 }
+
+#[test]
+fn an_older_entity_under_a_later_spawn_is_put_down() {
+    let mut app = game();
+    let world = app.world_mut();
+    let (level, rock) = (world.root(()), world.spawn_empty().id());
+    world.save_checkpoint();
+    let crane = world.child(level, ());
+    let hook = world.child(crane, ());
+    world.entity_mut(rock).insert(ChildOf(hook));
+    world.restore();
+    assert_eq!([crane, hook, rock].map(|entity| world.exists(entity)), [false, false, true]);
+    assert_eq!(world.parent(rock), None);
+}

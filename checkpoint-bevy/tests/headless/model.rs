@@ -16,6 +16,16 @@ struct Key(u32);
 #[component(storage = "SparseSet")]
 struct Speed(i32);
 
+/// Not saved. Putting it on moves an entity to another archetype of the same table.
+#[derive(Component)]
+#[component(storage = "SparseSet")]
+struct Selected;
+
+/// Marks scenery, and leaves it in the things' tables.
+#[derive(Component)]
+#[component(storage = "SparseSet")]
+struct Prop;
+
 #[derive(Clone, Debug, Default, PartialEq)]
 struct Thing {
     parent: Option<u32>,
@@ -33,6 +43,10 @@ const FRAME_LIMIT: usize = 4;
 struct Run {
     app: App,
     rng: Rng,
+    /// Whether it keeps one checkpoint and no frames, so that each save overwrites the last.
+    simple: bool,
+    /// Untracked entities that may share tables with the things.
+    scenery: Vec<Entity>,
     level: Level,
     slots: BTreeMap<u32, Level>,
     frames: Vec<Level>,
@@ -51,19 +65,24 @@ impl Run {
             _ => app.checkpoint_component_with::<Speed, ByClone>(),
         };
         follow_events(app.checkpoint_component::<Key>());
-        app.add_observer(|event: On<Add<Key>>, mut index: ResMut<Index>| {
-            index.0.insert(event.entity);
+        app.add_observer(|event: On<Add<Key>>, props: Query<&Prop>, mut index: ResMut<Index>| {
+            index.0.extend(Some(event.entity).filter(|&entity| !props.contains(entity)));
         });
         app.add_observer(|event: On<Despawn<Key>>, mut index: ResMut<Index>| {
             index.0.remove(&event.entity);
         });
         app.world_mut().resource_mut::<Checkpoints>().set_frame_limit(FRAME_LIMIT);
         // Among much untracked scenery, the plugin looks entities up instead of scanning for them.
+        let mut scenery = Vec::new();
         for _ in 0..if seed.is_multiple_of(4) { 300 } else { 3 } {
-            app.world_mut().spawn((Transform::IDENTITY, children![Transform::IDENTITY]));
+            let prop = || (Prop, Key(u32::MAX), at(0.0));
+            scenery.push(app.world_mut().spawn((prop(), children![prop()])).id());
         }
         let (level, slots, frames, ids, despawned) = Default::default();
-        Self { app, rng: Rng::with_seed(seed), level, slots, frames, ids, despawned }
+        let (rng, simple) = (Rng::with_seed(seed), seed % 5 < 2);
+        let mut run = Self { app, rng, simple, scenery, level, slots, frames, ids, despawned };
+        (0..if seed.is_multiple_of(7) { 150 } else { 0 }).for_each(|_| run.spawn());
+        run
     }
 
     fn pick(&mut self) -> Option<u32> {
@@ -117,6 +136,7 @@ impl Run {
         self.level.retain(|key, _| !subtree.contains(key));
         if plainly {
             self.despawned.extend(&subtree);
+            subtree.iter().for_each(|&key| _ = self.entity(key).remove::<Selected>());
             self.entity(key).despawn();
         } else {
             self.entity(key).destroy();
@@ -168,10 +188,32 @@ impl Run {
         }
     }
 
-    fn step(&mut self) {
-        let slot = self.rng.u32(..3);
+    /// No restore may bring any of this back.
+    fn edit_destroyed(&mut self) {
         let world = self.app.world_mut();
-        match self.rng.u8(..24) {
+        let hidden = world.all::<(With<Destroyed>, Allow<Disabled>)>();
+        let Some(mut entity) = self.rng.choice(hidden).map(|it| world.entity_mut(it)) else {
+            return;
+        };
+        match self.rng.u8(..4) {
+            0 => entity.insert(Speed(9)),
+            1 => entity.remove::<Speed>(),
+            2 => entity.insert(at(9.0)),
+            _ => entity.remove::<(Enemy, Transform)>(),
+        };
+    }
+
+    fn select(&mut self, key: u32) {
+        let mut entity = self.entity(key);
+        if entity.take::<Selected>().is_none() {
+            entity.insert(Selected);
+        }
+    }
+
+    fn step(&mut self) {
+        let slot = if self.simple { 0 } else { self.rng.u32(..3) };
+        let world = self.app.world_mut();
+        match self.rng.u8(..28) {
             0..=1 => {
                 world.save_checkpoint_to(slot);
                 self.slots.insert(slot, self.level.clone());
@@ -185,7 +227,7 @@ impl Run {
                 world.forget_checkpoint(slot);
                 self.slots.remove(&slot);
             }
-            6..=7 => {
+            6..=7 if !self.simple => {
                 world.record_frame();
                 self.frames.push(self.level.clone());
                 self.frames.drain(..self.frames.len().saturating_sub(FRAME_LIMIT));
@@ -200,13 +242,16 @@ impl Run {
             }
             9 => self.app.update(),
             10..=14 => self.spawn(),
+            15 => self.scenery.pop().into_iter().for_each(|prop| world.entity_mut(prop).despawn()),
+            16 => self.edit_destroyed(),
+            17 => self.pick().into_iter().for_each(|key| self.select(key)),
             _ => self.pick().into_iter().for_each(|key| self.edit(key)),
         }
     }
 
     fn check(&mut self) {
         let world = self.app.world_mut();
-        let live = world.all::<With<Key>>();
+        let live = world.all::<(With<Key>, Without<Prop>)>();
         let hidden = world.all::<(With<Destroyed>, Allow<Disabled>)>();
         let key = |entity| world.get::<Key>(entity).unwrap().0;
         let mut level = Level::new();

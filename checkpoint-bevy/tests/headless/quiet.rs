@@ -163,3 +163,22 @@ fn a_hash_map_in_another_order_is_not_a_change() {
     assert_eq!(world.all::<Changed<Bag>>(), [other]);
     assert_eq!(world.get::<Bag>(other).unwrap().0, items());
 }
+
+#[test]
+fn a_value_that_names_a_rebuilt_entity_changes_only_once() {
+    #[derive(Component, Clone, PartialEq)]
+    struct Follows(#[entities] Entity);
+
+    let mut app = game();
+    let world = app.checkpoint_component_with::<Follows, ByEq>().world_mut();
+    let leader = world.root(());
+    let follower = world.root((Follows(leader), Target(leader)));
+    world.save_checkpoint();
+    world.despawn(leader);
+    for changed in [&[follower][..], &[]] {
+        world.clear_trackers();
+        world.restore();
+        assert_eq!(world.all::<Or<(Changed<Follows>, Changed<Target>)>>(), changed);
+        assert!(world.exists(world.get::<Follows>(follower).unwrap().0));
+    }
+}

@@ -136,9 +136,7 @@ impl<K> Timeline<K> {
         let holding = &mut self.holdings[ticket];
         let work = match request {
             Request::Save => {
-                if let Some(serial) = holding.serial {
-                    self.claims.release(serial..serial + 1);
-                }
+                holding.release(&mut self.claims);
                 holding.serial = Some(self.claims.take_serial());
                 Work::Save(Mark { ticket, frame: None })
             }
@@ -154,6 +152,14 @@ impl<K> Timeline<K> {
             }
         };
         stores(&mut Command(work));
+    }
+
+    /// Expires the claims that saving over `handle`'s snapshot would. The snapshot must not be
+    /// restored after that.
+    pub fn expire_early(&mut self, handle: &Handle) {
+        if self.owns(handle) {
+            self.holdings[handle.ticket].release(&mut self.claims);
+        }
     }
 
     /// Forgets what dropped handles held. Call it before [`claim`](Self::claim) and a restore.
@@ -179,9 +185,7 @@ impl<K> Timeline<K> {
         while let Some(ticket) = { mailbox.tickets.lock().pop() } {
             let mut holding = self.holdings.remove(ticket);
             holding.keep(&(0..0), &mut self.claims);
-            if let Some(serial) = holding.serial {
-                self.claims.release(serial..serial + 1);
-            }
+            holding.release(&mut self.claims);
             stores(&mut Command(Work::Release(ticket)));
         }
     }
@@ -223,7 +227,7 @@ impl<K> Timeline<K> {
     }
 
     /// The memory held for the recording that `mark` is part of, or with `None` for all snapshots.
-    pub fn bytes(&self, mark: Option<Mark>, stores: &mut dyn FnMut(&mut Command)) -> usize {
+    pub(crate) fn bytes(&self, mark: Option<Mark>, stores: &mut dyn FnMut(&mut Command)) -> usize {
         let own = match mark {
             None => self.claims.bytes_from(0) + self.holdings.bytes(|_| 0),
             Some(mark) => {
@@ -240,6 +244,13 @@ impl<K> Timeline<K> {
 }
 
 impl Holding {
+    #[inline]
+    fn release<K>(&mut self, claims: &mut Claims<K>) {
+        if let Some(serial) = self.serial.take() {
+            claims.release(serial..serial + 1);
+        }
+    }
+
     fn keep<K>(&mut self, frames: &Range<u64>, claims: &mut Claims<K>) {
         while let Some(run) = self.serials.front_mut().filter(|_| self.frames.start < frames.start)
         {
