@@ -14,7 +14,7 @@ struct Grave<P> {
     remains: Option<P>,
 }
 
-/// The objects are not in the map itself, which may be only a quarter full.
+/// The objects are not in the map itself, which is at most half full.
 struct Yard<P> {
     graves: Vec<Grave<P>>,
     index: HashMap<Key, u32>,
@@ -30,17 +30,19 @@ impl<P> Default for Graves<P> {
 
 impl<P> Graves<P> {
     /// The memory that one buried object takes, with its share of the spare room.
-    pub const BYTES: usize = size_of::<Grave<P>>() * 3 / 2 + 3 * size_of::<(Key, u32)>();
+    pub const BYTES: usize = size_of::<Grave<P>>() * 3 / 2 + 4 * size_of::<(Key, u32)>();
 
     /// Keeps `remains` if it has just been `claimed` or has older claims, and else hands it back.
     #[inline]
     pub fn bury(&mut self, key: Key, remains: P, claimed: bool) -> Option<P> {
         let Yard { graves, index } = self.0.get_mut();
+        if claimed && graves.len() == graves.capacity() {
+            graves.reserve_exact(graves.len() / 4 + 4);
+            // A map that is over half full grows to be rid of removed keys, at a random moment.
+            index.reserve(2 * graves.capacity() - index.len());
+        }
         let at = match claimed {
             true => Some(*index.entry(key).or_insert_with(|| {
-                if graves.len() == graves.capacity() {
-                    graves.reserve_exact(graves.len() / 4 + 4);
-                }
                 graves.push(Grave { key, claims: 0, remains: None });
                 graves.len() as u32 - 1
             })),
