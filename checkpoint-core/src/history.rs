@@ -7,10 +7,10 @@ use core::{fmt, mem};
 
 use crate::arena::{Reader, Writer};
 use crate::codec::Codec;
-use crate::collection::Handles;
 use crate::engine::Request;
 use crate::engine::log::Log;
 use crate::equality::same_entries;
+use crate::handles::Handles;
 use crate::snapshot::lend;
 use crate::{Checkpoint, Portable, RestoreError};
 
@@ -57,6 +57,8 @@ pub struct History<T: Checkpoint> {
     kept_bytes: usize,
     handles: Handles,
     bytes: usize,
+    /// Whether a `T` has a hash map, once that has been asked.
+    unordered: Option<bool>,
 }
 
 impl<T: Checkpoint> History<T> {
@@ -99,6 +101,7 @@ impl<T: Checkpoint> History<T> {
             kept_bytes: 0,
             handles: Handles::default(),
             bytes: 0,
+            unordered: None,
         }
     }
 
@@ -290,7 +293,7 @@ impl<T: Checkpoint> History<T> {
         let (record, tail) = self.arena.bytes().split_at(T::Codec::SIZE);
         let same = self.image.strip_prefix(record).is_some_and(|saved| {
             saved.starts_with(tail)
-                || (T::Codec::shape().total_care().unordered
+                || (*self.unordered.get_or_insert_with(|| T::Codec::shape().total_care().unordered)
                     && same_entries(T::Codec::shape(), record, tail, saved))
         });
         let mut differs = self.arena.kept() > 0 || !same;

@@ -59,6 +59,7 @@ mod equality;
 mod error;
 #[cfg(feature = "file")]
 pub mod file;
+mod handles;
 mod history;
 mod id;
 #[cfg(feature = "inspect")]

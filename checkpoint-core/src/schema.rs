@@ -1,4 +1,4 @@
-//! A static description of what a codec writes. Saving and restoring never walk it.
+//! A static description of what a codec writes. It is read once for each store, and by cold paths.
 
 use alloc::vec;
 use hashbrown::HashSet;

@@ -4,8 +4,8 @@ use core::{fmt, mem};
 
 use crate::arena::{Reader, Writer};
 use crate::codec::Codec;
-use crate::collection::Handles;
 use crate::engine::Request;
+use crate::handles::Handles;
 use crate::{Checkpoint, RestoreError};
 
 /// The tagged state of a `T` at one moment.
@@ -95,7 +95,8 @@ impl<T: Checkpoint> Snapshot<T> {
     ///
     /// # Errors
     ///
-    /// If the snapshot is empty, or was not taken of this state's pools. Nothing is changed.
+    /// If the snapshot is empty, was not taken of this state's pools, or meets a trait object of
+    /// another type, or if a registry's `for_each` is running. Nothing is changed.
     ///
     /// ```
     /// # use checkpoint_core::Snapshot;

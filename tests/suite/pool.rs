@@ -123,3 +123,32 @@ fn an_object_may_own_a_snapshot_of_its_own_pool() {
     outer.save(&pool);
     assert_eq!((pool.contains(owner), pool[id].1.is_none()), (false, true));
 }
+
+#[test]
+fn what_a_hook_writes_to_a_kept_field_is_in_the_next_save() {
+    #[derive(Clone, Copy)]
+    struct Foreign(u8);
+
+    #[derive(Checkpoint)]
+    #[checkpoint(after_restore = Self::count)]
+    struct Ghost(Foreign);
+
+    impl Ghost {
+        fn count(&mut self) {
+            self.0.0 += 1;
+        }
+    }
+
+    let mut pool = Pool::new();
+    let (ghost, mut history) =
+        (pool.spawn(Ghost(Foreign(0))), checkpoint_core::History::with_capacity(9));
+    let first = Snapshot::of(&pool);
+    first.restore(&mut pool).unwrap();
+    Snapshot::of(&pool).restore(&mut pool).unwrap();
+    assert_eq!(pool[ghost].0.0, 2);
+    for expected in [3, 4] {
+        history.record(&pool);
+        history.rewind(&mut pool, 0).unwrap();
+        assert_eq!(pool[ghost].0.0, expected);
+    }
+}

@@ -10,8 +10,9 @@ use crate::{Checkpoint, Whole};
 
 /// A getter and a setter for a `T` that cannot be copied, named in `#[checkpoint(with = ..)]`.
 ///
-/// Both run on every save and restore, in a pool too. The `T` stays in place, so the field is not
-/// [`Whole`]: implement [`Convert`] instead if the state is enough to build a new one.
+/// The getter runs on every save and the setter on every restore, in a pool too. The `T` stays in
+/// place, so the field is not [`Whole`]: implement [`Convert`] instead if the state is enough to
+/// build a new one.
 ///
 /// ```
 /// use checkpoint_core::{Checkpoint, Snapshot, With};

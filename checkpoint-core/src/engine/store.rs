@@ -60,11 +60,6 @@ impl<T, C: Codec<T>> Store<T, C> {
         self.dirty.insert(row);
     }
 
-    /// Notes that any row may have been. The next save compares them all.
-    pub fn touch_all(&mut self) {
-        self.dirty.fill();
-    }
-
     /// Carries out a timeline's `command`. `get` gives the value in a row, if there is one.
     #[inline]
     pub fn command<'v>(&mut self, command: &mut Command, get: impl Fn(usize) -> Option<&'v T>)
@@ -101,6 +96,17 @@ impl<T, C: Codec<T>> Store<T, C> {
     ///
     /// The caller then [packs](Codec::pack) or touches each row that may have changed, and passes
     /// the command to [`command`](Self::command) as usual.
+    ///
+    /// ```
+    /// # use checkpoint_core::engine::{Request, Store, Timeline};
+    /// let (mut timeline, mut store, mut flag) = (<Timeline>::default(), <Store<u8>>::default(), None);
+    /// store.grow(2);
+    /// timeline.request(&mut flag, Request::Save, &mut |command| {
+    ///     store.overwrite(command).unwrap().copy_from_slice(&[3, 5]);
+    ///     store.command(command, |_| None);
+    /// });
+    /// assert_eq!(store.saved(flag.unwrap().mark(None), 1).unwrap().rebuild(), Some(5));
+    /// ```
     pub fn overwrite(&mut self, command: &Command) -> Option<&mut [u8]> {
         let Work::Save(Mark { ticket, frame: None }) = command.0 else { return None };
         if !C::PLAIN || self.care().unseen || !self.tapes.is_empty() {
@@ -134,7 +140,8 @@ impl<T, C: Codec<T>> Store<T, C> {
             get,
             len: self.dirty.len(),
             versions: &self.versions,
-            incomparable: care.incomparable(),
+            // A hook may have written to a kept value since the version was last moved on.
+            incomparable: care.incomparable() || (care.kept && care.visit),
             scratch: &mut self.scratch,
         };
         match (mark.frame, tape_mut(&mut self.tapes, mark)) {

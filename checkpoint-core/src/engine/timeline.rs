@@ -20,6 +20,22 @@ pub struct Mark {
 }
 
 /// What the holder of a [`Handle`] wants done. A handle serves either saves or records.
+///
+/// ```
+/// use checkpoint_core::engine::{Request, Store, Timeline};
+///
+/// let (mut timeline, mut store, mut tape) = (<Timeline>::default(), <Store<u8>>::default(), None);
+/// store.grow(1);
+/// for (frame, x) in (0..).zip([10u8, 20, 30]) {
+///     store.touch(0);
+///     timeline.request(&mut tape, Request::Record(frame), &mut |it| store.command(it, |_| Some(&x)));
+/// }
+/// timeline.request(&mut tape, Request::Keep(1..3), &mut |it| store.command(it, |_| None));
+///
+/// let mark = tape.as_ref().unwrap().mark(Some(1));
+/// store.seek(mark);
+/// assert_eq!(store.saved(mark, 0).unwrap().rebuild(), Some(20));
+/// ```
 #[derive(Clone, Debug)]
 pub enum Request {
     /// Replace the handle's snapshot with the present.
@@ -95,7 +111,22 @@ struct Holding {
 
 /// Issues handles, and decides how long destroyed objects, each named by a `K`, must be kept.
 ///
-/// See the [module](super) for an example.
+/// The [module](super) shows it driving a store. Here it keeps a destroyed object:
+///
+/// ```
+/// use checkpoint_core::engine::{Request, Timeline};
+///
+/// let (mut timeline, mut flag) = (Timeline::default(), None);
+/// let spawned = timeline.now();
+/// timeline.request(&mut flag, Request::Save, &mut |_| {});
+///
+/// assert!(timeline.claim(spawned, "coin", 0)); // destroyed, but the flag has it
+/// assert_eq!(timeline.pop_expired(), None);
+///
+/// drop(flag);
+/// timeline.collect(&mut |_| {});
+/// assert_eq!(timeline.pop_expired(), Some("coin"));
+/// ```
 #[derive(Debug)]
 pub struct Timeline<K = ()> {
     /// Made with the first handle. Its address is the timeline's identity.
@@ -156,6 +187,15 @@ impl<K> Timeline<K> {
 
     /// Expires the claims that saving over `handle`'s snapshot would. The snapshot must not be
     /// restored after that.
+    ///
+    /// ```
+    /// # use checkpoint_core::engine::{Request, Timeline};
+    /// let (mut timeline, mut flag) = (Timeline::default(), None);
+    /// timeline.request(&mut flag, Request::Save, &mut |_| {});
+    /// timeline.claim(0, "coin", 0);
+    /// timeline.expire_early(flag.as_ref().unwrap());
+    /// assert_eq!(timeline.pop_expired(), Some("coin"));
+    /// ```
     pub fn expire_early(&mut self, handle: &Handle) {
         if self.owns(handle) {
             self.holdings[handle.ticket].release(&mut self.claims);

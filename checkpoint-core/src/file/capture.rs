@@ -1,12 +1,11 @@
 //! A state on its way to a file.
 
-use alloc::collections::BTreeSet;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::fmt;
 
 use super::contents::Contents;
-use super::origin::Origin;
+use super::origin::{Origin, mentions};
 use super::schema::Native;
 use super::{Error, envelope};
 use crate::codec::Codec;
@@ -36,7 +35,8 @@ pub struct Capture {
     /// The header and the body.
     out: Vec<u8>,
     natives: Vec<&'static Native>,
-    origins: Vec<Option<Arc<[u8]>>>,
+    /// Each collection's origin, and what to append to it.
+    origins: Vec<(Arc<[u8]>, Vec<u8>)>,
 }
 
 impl Capture {
@@ -48,20 +48,24 @@ impl Capture {
         let (mut out, mut origins) = (envelope::begin(version), Vec::new());
         T::Codec::collections(level, &mut |it| origins.push(it.labels().origin.clone()));
         let spare = origins.iter().flatten().map(|origin| origin.len()).sum();
-        let mut clashes = Vec::new();
-        let seen = &mut |view: View<'_>| clashes.push(shared_name(view));
+        let mut types = Vec::new();
+        let seen = &mut |view: View<'_>| types.push(registered(view));
         let schemas = out.block(|out| capture(level, snapshot, out, spare, seen))?;
         let natives = schemas.iter().map(|schema| native(schema)).collect();
-        let capture = Self { out, natives, origins };
-        let body = capture.body();
+        let mut capture = Self { out, natives, origins: Vec::new() };
         // Refuses now what a load would have to refuse later, when the game in progress is gone.
-        for ((group, origin), clash) in body.groups.iter().zip(&capture.origins).zip(clashes) {
-            if let Some(name) = clash {
+        for ((group, origin), names) in capture.body().groups.iter().zip(&origins).zip(&types) {
+            // One with no objects now counts too, since a load could give it the other's records.
+            if let Some([name, _]) = names.array_windows().find(|[a, b]| a == b) {
                 return Err(Error::same_name(group.name(), name));
             }
             if !can_be_placed(group, origin.as_deref())? {
                 return Err(Error::NotMarked { collection: group.name().into() });
             }
+        }
+        for (origin, names) in origins.into_iter().map(Option::unwrap_or_default).zip(types) {
+            let more = mentions(&origin, names);
+            capture.origins.push((origin, more));
         }
         Ok(capture)
     }
@@ -74,10 +78,14 @@ impl Capture {
     pub fn into_bytes(self) -> Result<Vec<u8>, Error> {
         let Self { mut out, natives, origins } = self;
         out.block(|out| natives.iter().for_each(|native| out.put_block(&native.encoded)));
-        out.block(|out| origins.iter().for_each(|it| out.put_block(it.as_deref().unwrap_or(&[]))));
+        out.block(|out| {
+            for (origin, more) in &origins {
+                out.block(|out| [origin, &more[..]].into_iter().for_each(|part| out.put(part)));
+            }
+        });
         let bytes = envelope::seal(out)?;
         if natives.iter().any(|native| native.needs_proof) {
-            Contents::open(&bytes, &natives)?.validate()?;
+            Contents::open(&bytes, |_| &natives)?.validate()?;
         }
         Ok(bytes)
     }
@@ -88,6 +96,16 @@ impl Capture {
     /// # Errors
     ///
     /// As for [`into_bytes`](Self::into_bytes), or if the file cannot be written.
+    ///
+    /// ```
+    /// # use checkpoint_core::file::{self, Format};
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// let (path, mut score) = (folder.path().join("slot1.save"), 0u32);
+    /// Format::new().capture(&7u32)?.write(&path)?;
+    /// file::load(&path, &mut score)?;
+    /// assert_eq!(score, 7);
+    /// # Ok::<(), file::Error>(())
+    /// ```
     #[cfg(not(target_family = "wasm"))]
     pub fn write(self, path: impl AsRef<std::path::Path>) -> Result<(), Error> {
         super::disk::write(path.as_ref(), &self.into_bytes()?).map_err(Error::Io)
@@ -115,12 +133,13 @@ fn can_be_placed(group: &Group<'_>, origin: Option<&[u8]>) -> Result<bool, Error
     })
 }
 
-/// A name that two of a registry's types have. One with no objects now counts too, since a load
-/// could give it the other's records.
-fn shared_name(view: View<'_>) -> Option<&'static str> {
-    let mut names = view.columns().map(|column| Schema::or_empty(column.shape()).0.name.as_str());
-    let mut known = BTreeSet::new();
-    names.find(|&name| !known.insert(name))
+/// The names of the types that a registry knows, sorted. None for a pool.
+fn registered(view: View<'_>) -> Vec<&'static str> {
+    let columns = view.columns().filter(|_| view.tree.is_some());
+    let mut names: Vec<_> =
+        columns.map(|it| Schema::or_empty(it.shape()).0.name.as_str()).collect();
+    names.sort_unstable();
+    names
 }
 
 impl fmt::Debug for Capture {

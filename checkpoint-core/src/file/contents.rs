@@ -25,8 +25,13 @@ pub struct Contents<'a> {
 }
 
 impl<'a> Contents<'a> {
-    pub fn open(bytes: &'a [u8], natives: &[&'static Native]) -> Result<Self, Error> {
+    /// `natives` gives the game's types that can stand for those of a file of some version.
+    pub fn open<'n>(
+        bytes: &'a [u8],
+        natives: impl FnOnce(u32) -> &'n [&'static Native],
+    ) -> Result<Self, Error> {
         let (version, contents) = envelope::open(bytes)?;
+        let natives = natives(version);
         let blocks = |bytes| Input(bytes).all(Input::block).ok_or(MISFRAMED);
         let [body, schemas, origins] = blocks(contents)?[..] else { return Err(MISFRAMED) };
         let schema = |bytes| match natives.iter().find(|native| native.encoded == bytes) {

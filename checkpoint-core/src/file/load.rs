@@ -1,5 +1,6 @@
 //! Laying a file over a level: everything that can fail, and only then the first change.
 
+use alloc::string::String;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 
@@ -8,10 +9,10 @@ use super::contents::Contents;
 use super::convert::{Base, Context};
 use super::ids::Ids;
 use super::migrate::Migrations;
-use super::objects::Values;
-use super::origin::{Origin, describe};
+use super::origin::{Origin, describe, mentions};
 use super::pairing::Pairing;
 use super::plan::same_name;
+use super::prepare::Values;
 use super::schema::Native;
 use super::validate::Fuel;
 use super::{Error, Format};
@@ -74,7 +75,10 @@ pub fn load<T: Portable>(format: &Format<'_, T>, bytes: &[u8], level: &mut T) ->
     let natives: Vec<_> =
         [root].into_iter().chain(lives.iter().flat_map(|it| it.natives.clone())).collect();
 
-    let contents = Contents::open(bytes, &natives)?;
+    // A value that is to be migrated need not be valid today, even if its schema is the same.
+    let is_current = |version| Migrations::since(version, &format.migrations).is_empty();
+    let contents =
+        Contents::open(bytes, |version| if is_current(version) { &natives } else { &[] })?;
     if contents.version > format.version {
         return Err(Error::NewerGame { saved: contents.version, game: format.version });
     }
@@ -134,7 +138,7 @@ fn find_groups<T: Portable>(
         live.group = paths[index].iter().find_map(|path| position(path));
         match live.group.map(|group| &saved[group]) {
             // The save's objects replace the level's, and none of them is known to be its own.
-            Some(None) => live.origin = Some(Arc::default()),
+            Some(None) => live.origin = live.origin.take().map(|_| Arc::default()),
             Some(Some(_)) if live.origin.is_none() => {
                 if as_it_is.is_none() {
                     as_it_is = Some(origins(level)?);
@@ -205,7 +209,15 @@ fn commit<T: Portable>(
         });
     };
     paired(level, &mut |index, pairing, live| {
-        live.roster().labels.origin.clone_from(&lives[index].origin);
+        // The next save must still say whose the ids of types that nobody knows yet are.
+        let natives = || lives.iter().flat_map(|live| &live.natives);
+        let unknown = |name: &&str| natives().all(|native| native.schema.name != *name);
+        live.roster().labels.origin = lives[index].origin.as_ref().map(|origin| {
+            match mentions(origin, pairing.retired.iter().map(String::as_str).filter(unknown)) {
+                more if more.is_empty() => Arc::clone(origin),
+                more => [&origin[..], &more].concat().into(),
+            }
+        });
         pairing.clear(live);
     });
     batches.into_iter().for_each(|mut batch| batch.objects.adopt(level));

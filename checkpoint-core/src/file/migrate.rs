@@ -53,6 +53,19 @@ impl Record<'_> {
     }
 
     /// The record of the whole level, for a field that has moved from there.
+    ///
+    /// ```
+    /// # use checkpoint_core::{Checkpoint, file::{self, Format}};
+    /// #[derive(Checkpoint)]
+    /// struct Bat { #[checkpoint] speed: u8 }
+    ///
+    /// let old = file::to_bytes(&(9u8, Bat { speed: 0 }))?;
+    /// let mut level = (0u8, Bat { speed: 0 });
+    /// let format = Format::new().migrate(1, "Bat.speed", |bat| bat.root().get::<u8>("0"));
+    /// format.from_bytes(&old, &mut level)?;
+    /// assert_eq!(level.1.speed, 9);
+    /// # Ok::<(), file::Error>(())
+    /// ```
     #[must_use]
     pub fn root(&self) -> Self {
         Self { value: Some(self.context.root), ..*self }

@@ -37,6 +37,7 @@
 mod bulk;
 mod capture;
 mod checks;
+mod commit;
 mod construct;
 mod contents;
 mod convert;
@@ -49,11 +50,11 @@ mod ids;
 mod keys;
 mod load;
 mod migrate;
-mod objects;
 mod origin;
 mod pairing;
 mod pending;
 mod plan;
+mod prepare;
 mod prints;
 mod schema;
 mod validate;
@@ -86,8 +87,8 @@ pub const MAX_DEPTH: usize = 256;
 ///
 /// A load keeps those objects, with their untagged fields, and rebuilds the ones spawned later.
 /// It also refuses a level that is built differently, unless [keys](crate::Pool::set_key) say
-/// which object is which. A level whose objects are all [`Whole`](crate::Whole) can do without:
-/// a load then replaces them all.
+/// which object is which. A level whose objects are all [`Whole`](crate::Whole) and tracked can do
+/// without: a load then replaces them all.
 ///
 /// # Errors
 ///
@@ -160,7 +161,7 @@ pub fn from_bytes<T: Portable>(bytes: &[u8], level: &mut T) -> Result<(), Error>
 /// # Ok::<(), file::Error>(())
 /// ```
 pub fn dump(bytes: &[u8]) -> Result<Dump, Error> {
-    let contents = contents::Contents::open(bytes, &[])?;
+    let contents = contents::Contents::open(bytes, |_| &[])?;
     contents.validate()?;
     Ok(Dump { bytes: contents.body.into(), schemas: contents.schemas })
 }

@@ -8,7 +8,7 @@
 //! print  = block(path) hash: u64                            see `prints`
 //! ```
 
-use alloc::collections::BTreeMap;
+use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::format;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
@@ -16,7 +16,7 @@ use core::num::NonZeroU32;
 use core::ops::Range;
 
 use super::Error;
-use super::prints::Prints;
+use super::prints::{Parent, Prints};
 use crate::AnyId;
 use crate::inspect::body::{Group, Word, word};
 use crate::inspect::checksum::hash;
@@ -118,7 +118,7 @@ pub fn describe(group: &Group<'_>, keys: &BTreeMap<AnyId, u64>) -> Result<Arc<[u
     out.put(&[1]);
     for column in &group.columns {
         let (mut runs, mut keyed) = (Vec::<[usize; 3]>::new(), Vec::new());
-        let mut prints = Prints::default();
+        let mut prints = Prints::new();
         for (object, slot) in group.rows(column).filter_map(|(_, it)| Some((objects[it]?, it))) {
             if let Some(key) = key(slot) {
                 keyed.push((key, slot, object));
@@ -130,7 +130,12 @@ pub fn describe(group: &Group<'_>, keys: &BTreeMap<AnyId, u64>) -> Result<Arc<[u
                 }
                 _ => runs.push([slot, 1, generation(slot)]),
             }
-            prints.add(group.value(slot, &object), object.transform, identities.get(object.parent));
+            let parent = identities.get(object.parent).map(|&identity| {
+                let kind = objects[object.parent].map(|parent| parent.column);
+                let kind = kind.map(|kind| (kind, group.columns[kind].schema.name.as_str()));
+                Parent { kind, identity }
+            });
+            prints.add(group.value(slot, &object), object.transform, parent);
         }
         keyed.sort_unstable_by_key(|&(key, slot, _)| (key, slot));
         if let Some([a, b]) = keyed.array_windows().find(|[a, b]| a.0 == b.0) {
@@ -149,6 +154,20 @@ pub fn describe(group: &Group<'_>, keys: &BTreeMap<AnyId, u64>) -> Result<Arc<[u
         out.block(|out| prints.write(out));
     }
     Ok(out.into())
+}
+
+/// What to append to `origin` so that it lists the types with these `names` too, with no objects.
+///
+/// A later load can then tell that their dead ids were this collection's.
+pub fn mentions<'n>(origin: &[u8], names: impl IntoIterator<Item = &'n str>) -> Vec<u8> {
+    let mut out = Vec::new();
+    if let Ok(Some(Origin(kinds))) = Origin::parse(origin) {
+        let listed: BTreeSet<_> = kinds.iter().map(|kind| kind.name).collect();
+        for name in names.into_iter().filter(|name| !listed.contains(name)) {
+            [name.as_bytes(), &[], &[], &[]].into_iter().for_each(|block| out.put_block(block));
+        }
+    }
+    out
 }
 
 /// What is kept of a key.

@@ -33,7 +33,7 @@ pub struct Pairing<'a> {
     pub generations: Cow<'a, [Word]>,
     /// The slots of the level's own objects that the save has but play has since destroyed.
     pub lost: Vec<usize>,
-    /// The types that the save's level was built with, and that this one does not know.
+    /// The types that the save's collection knew, and that this one does not.
     pub retired: BTreeSet<String>,
     /// `None` if every object is saved under the id that it has in the level.
     pub moves: Option<Moves>,

@@ -8,7 +8,7 @@ use alloc::vec::Vec;
 use super::ids::Ids;
 use super::migrate::Migrations;
 use crate::arena::Writer;
-use crate::inspect::schema::{Form, Schema, Type, Variant, label};
+use crate::inspect::schema::{Form, Schema, Type, Variant, is_number, label};
 use crate::schema as native;
 
 /// How one saved type becomes one of the game's. Other plans are indices into [`Plans::plans`].
@@ -276,10 +276,6 @@ const SHIFTED: &str = "its fields have no names and their number has changed, so
     changed places; give each new field, at the end, a `default`, or add a migration";
 
 const RESTYLED: &str = "it has changed between named and numbered fields";
-
-fn is_number(name: &str) -> bool {
-    name.starts_with(|c: char| c.is_ascii_digit())
-}
 
 /// Whether `field` has a name where the saved fields have numbers, or the other way.
 fn is_restyled(saved: &Variant, field: &native::Field) -> bool {

@@ -29,6 +29,8 @@ use crate::{Portable, Snapshot};
 /// order of their hash maps and whichever snapshots exist. This takes a snapshot of its own:
 /// where one has just been saved, [`Snapshot::checksum`] gives the same number for less.
 ///
+/// A `usize` inside a foreign `Pod` field, or a hash map inside a `Serde` one, spoils that.
+///
 /// # Errors
 ///
 /// If a saved field has no bytes.

@@ -226,6 +226,11 @@ pub fn short_name(full: fn() -> &'static str) -> String {
     short
 }
 
+/// Whether a field is named by its position.
+pub fn is_number(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_digit())
+}
+
 /// A field's name in messages: `Type.field`, or `Type.Variant.field`. Empty if the type has no name.
 pub fn label(owner: &str, variant: &str, field: &str) -> String {
     match (owner, variant) {

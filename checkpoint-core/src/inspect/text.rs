@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 use core::fmt::{self, Display, Formatter};
 
 use super::body::{Body, Group, Object, word};
-use super::schema::{Form, Schema};
+use super::schema::{Form, Schema, is_number};
 use super::value::{Value, unsigned};
 use crate::codec::Codec;
 use crate::{Checkpoint, Transform};
@@ -59,7 +59,7 @@ impl Value<'_> {
         f.write_str(self.title())?;
         match self.variant().and_then(|body| body.fields.first()) {
             None if !self.is_unit() => Ok(()),
-            Some(first) if !first.name.starts_with(|c: char| c.is_ascii_digit()) => {
+            Some(first) if !is_number(&first.name) => {
                 let fields = self.fields();
                 let fields =
                     fields.map(|(name, it)| fmt::from_fn(move |f| write!(f, "{name}: {it}")));

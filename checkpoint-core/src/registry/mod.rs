@@ -246,6 +246,15 @@ impl<S: Threads> RegistryOf<S> {
     }
 
     /// A [`Watch`] on the object, if it is alive.
+    ///
+    /// ```
+    /// # let mut world = checkpoint_core::Registry::new();
+    /// let cart = world.spawn("cart");
+    /// let watch = world.watch(cart).unwrap();
+    /// assert_eq!(world.resolve(watch), Some(cart));
+    /// world.destroy(cart);
+    /// assert_eq!(world.resolve(watch), None);
+    /// ```
     pub fn watch<I: Copy + Into<AnyId>>(&self, id: I) -> Option<Watch<I>> {
         self.slot(id).and(self.roster.watch(id))
     }
@@ -257,6 +266,14 @@ impl<S: Threads> RegistryOf<S> {
 
     /// Starts a queue of [`Events`]. A restore sends its `Removed` events first, and revives
     /// parents before their children.
+    ///
+    /// ```
+    /// # use checkpoint_core::{Event, Registry};
+    /// let mut world = Registry::new();
+    /// let events = world.subscribe();
+    /// let cart = world.spawn("cart");
+    /// assert!(events.drain().eq([Event::Spawned(cart.into())]));
+    /// ```
     pub fn subscribe(&mut self) -> Events<AnyId> {
         self.subscribers.subscribe()
     }

@@ -449,3 +449,33 @@ fn types_that_become_one_keep_their_records_unless_their_keys_clash() {
     file::from_bytes(&save(2), &mut after).unwrap();
     assert_eq!(gems.map(|id| after[id].0), [0, 9, 8]);
 }
+
+#[test]
+fn a_dead_id_of_a_type_that_nobody_registered_stays_dead_through_patches() {
+    type Level = (Option<Id<Ruby>>, Registry);
+    let reload = |from: &Level, keys: &[u8]| {
+        let mut level = Level::default();
+        keys.iter().for_each(|&key| _ = spawn_keyed(&mut level.1, key, Pearl(key)));
+        file::from_bytes(&file::to_bytes(from).unwrap(), &mut level).unwrap();
+        level
+    };
+    let mut played = Level::default();
+    spawn_keyed(&mut played.1, 1, Pearl(1));
+    let ruby = played.1.spawn(Ruby(0));
+    played.1.destroy(ruby);
+    played.0 = Some(ruby);
+
+    for mut patched in [reload(&played, &[1, 2]), reload(&reload(&played, &[1]), &[1, 2])] {
+        (0..9).for_each(|_| _ = patched.1.spawn(Ruby(0)));
+        assert!(!patched.1.contains(patched.0.unwrap()));
+    }
+}
+
+#[test]
+fn loading_an_unmarked_save_does_not_excuse_a_level_from_being_marked() {
+    let mut world = Registry::new();
+    let camera = world.spawn(1u8);
+    file::from_bytes(&file::to_bytes(&world).unwrap(), &mut world).unwrap();
+    world.set_tracked(camera, false);
+    assert!(matches!(file::to_bytes(&world), Err(Error::NotMarked { .. })));
+}

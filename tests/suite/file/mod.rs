@@ -7,4 +7,5 @@ mod fixtures;
 mod hostile;
 mod levels;
 mod patches;
+mod swaps;
 mod world;

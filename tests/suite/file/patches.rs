@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Debug;
+use std::num::NonZeroU32;
 
 use checkpoint_core::file::{self, Error, Format};
 use checkpoint_core::inspect::checksum;
@@ -305,4 +306,30 @@ fn a_tuple_struct_that_gains_names_needs_aliases() {
     let mut aliased = Aliased { points: 1, armor: 2 };
     file::from_bytes(&bytes, &mut aliased).unwrap();
     assert_eq!((aliased.points, aliased.armor), (9, 2));
+}
+
+#[test]
+fn a_migration_gets_values_that_are_no_longer_valid() {
+    mod old {
+        saved! {
+            pub struct Game {
+                #[checkpoint(with = checkpoint_core::Serde)] pub window: (u8,),
+                pub lives: u32,
+            }
+            pub struct Window { #[checkpoint(with = checkpoint_core::Serde)] pub window: (u8,) }
+        }
+    }
+    saved! {
+        struct Game { #[checkpoint(with = checkpoint_core::Serde)] window: (u8, u8), lives: NonZeroU32 }
+    }
+    let format = Format::new().migrate(1, "Game", |game| {
+        let (width,) = game.get::<old::Window>("")?.window;
+        let lives = NonZeroU32::new(game.get("lives")?).unwrap_or(NonZeroU32::MIN);
+        Ok(Game { window: (width, width), lives })
+    });
+    let bytes = file::to_bytes(&old::Game { window: (4,), lives: 0 }).unwrap();
+    let mut game = Game { window: (0, 0), lives: NonZeroU32::MAX };
+    assert!(file::from_bytes(&bytes, &mut game).is_err());
+    format.from_bytes(&bytes, &mut game).unwrap();
+    assert_eq!(game, Game { window: (4, 4), lives: NonZeroU32::MIN });
 }
