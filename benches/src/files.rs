@@ -50,6 +50,16 @@ peers! {
         color: u32,
     }
 
+    /// What a registry saves of a `Mob`.
+    struct Placed {
+        generation: u32,
+        parent: u32,
+        position: [f32; 3],
+        rotation: [f32; 4],
+        scale: [f32; 3],
+        mob: Mob,
+    }
+
     struct Villager {
         name: String,
         home: [i16; 2],
@@ -284,7 +294,7 @@ pub fn vectors() {
 }
 
 /// Every object is written to before each save, and a load is over the level as it was built. The
-/// peers have a `Vec` of the same objects, with no ids, links or transforms.
+/// peers have a `Vec` of the same objects, with a parent and a transform for a registry's.
 pub fn levels() {
     fn pool<T: Checkpoint>(objects: impl IntoIterator<Item = T>) -> Pool<T>
     where
@@ -302,6 +312,9 @@ pub fn levels() {
     let mut rows = Rows::default();
     for size in SIZES {
         let mobs = random(size, Mob::random);
+        let (position, rotation, scale) = ([0.0; 3], [0.0, 0.0, 0.0, 1.0], [1.0; 3]);
+        let place = |mob| Placed { generation: 1, parent: 0, position, rotation, scale, mob };
+        let placed = peers(&mobs.iter().cloned().map(place).collect());
         let (peers, mobs) = (peers(&mobs), || mobs.iter().cloned());
         let patched = || (0..size).map(|_| patched::Mob::default());
         rows.add(
@@ -311,7 +324,7 @@ pub fn levels() {
             (pool(patched()), |_| {}),
         );
         rows.add(
-            ("`Registry`", size, &peers),
+            ("`Registry`", size, &placed),
             (registry(mobs()), |it| {
                 it.iter_mut::<Mob>().for_each(|(_, mob)| _ = Mut::into_inner(mob))
             }),

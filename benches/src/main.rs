@@ -9,6 +9,7 @@ mod entity;
 mod families;
 mod files;
 mod harness;
+mod limits;
 mod motion;
 mod operations;
 mod pools;
@@ -23,6 +24,7 @@ const TABLES: &[(&str, fn())] = &[
     ("vectors", vectors::run),
     ("pools", pools::run),
     ("access", access::run),
+    ("limits", limits::run),
     ("families", families::run),
     ("rewind", rewind::run),
     ("rollback", rollback::run),

@@ -32,6 +32,7 @@ fn pool() {
         "`get_disjoint_mut`",
         "`watch` and `resolve`",
         "`clone`",
+        "`file::mark_built`",
         "`destroy` and `spawn`, no snapshot",
         "`destroy`, held by a snapshot",
         "restore, per object revived",
@@ -65,6 +66,7 @@ fn pool() {
                 some.len(),
             ),
             (time(|| pool.clone()), size),
+            (time(|| checkpoint_core::file::mark_built(&mut pool).unwrap()), size),
         ];
         let (mut copy, mut moving) = (pool.clone(), some.clone());
         let churn = time(|| {
@@ -75,23 +77,11 @@ fn pool() {
         let flag = Snapshot::of(&pool);
         let destroy = |pool: &mut Pool<Entity>| some.iter().filter(|&&id| pool.destroy(id)).count();
         let restore = |pool: &mut Pool<Entity>| flag.restore(pool).unwrap();
-        let [a, b, c, d, e, f, g] = reads;
         let held = time_after(&mut pool, restore, destroy);
         let revive = time_after(&mut pool, |pool| _ = destroy(pool), restore);
         let clear = time_after(&mut pool, restore, Pool::clear);
-        [
-            a,
-            b,
-            c,
-            d,
-            e,
-            f,
-            g,
-            (churn, some.len()),
-            (held, some.len()),
-            (revive, some.len()),
-            (clear, size),
-        ]
+        let writes = [(churn, some.len()), (held, some.len()), (revive, some.len()), (clear, size)];
+        [&reads[..], &writes].concat().try_into().unwrap()
     });
 }
 

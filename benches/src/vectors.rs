@@ -177,13 +177,14 @@ fn compare<const N: usize>() {
         clone_from(level, shuffle_vec),
         [copy; 2],
     ];
-    let pod = ours(&mut vec![Particle([1.0; 3], [2.0; 3], 3.0, 4); size], |_| {});
-    let pod_copy = memcpy(size * size_of::<Particle>());
+    // `clone_from` is a memcpy here, and goes to and fro between its buffers as ours does.
+    let particles = &mut vec![Particle([1.0; 3], [2.0; 3], 3.0, 4); size];
+    let (pod, pod_copy) = (ours(particles, |_| {}), clone_from(particles, |_| {}));
     for (index, work) in ["save", "restore"].into_iter().enumerate() {
         let peers = peers.iter().map(|peer| ratio(peer[index], own[index]));
         row([count(size), work.into(), duration(own[index])]
             .into_iter()
             .chain(peers)
-            .chain([ratio(pod_copy, pod[index])]));
+            .chain([ratio(pod_copy[index], pod[index])]));
     }
 }

@@ -11,7 +11,7 @@ use crate::{EntityDestroyed, wreck};
 
 /// Destroys `roots` and everything that they own.
 pub(crate) fn subtrees(tracker: &mut Tracker, world: &mut World, roots: Vec<Entity>) {
-    let doomed = tracker.with_descendants(world, roots);
+    let doomed = tracker.with_descendants(world, roots, |_| {});
     for &entity in &doomed {
         world.trigger(EntityDestroyed { entity });
     }
@@ -33,7 +33,7 @@ pub(crate) fn subtrees(tracker: &mut Tracker, world: &mut World, roots: Vec<Enti
     if !held.is_empty() {
         hide(tracker, world, &held);
     }
-    despawn(world, &unheld);
+    Home::discard(world, &unheld, |world| unheld.iter().for_each(|&entity| despawn(world, entity)));
 }
 
 /// Cuts the links from `held` to the rest of the world, as a despawn would, and hides them.
@@ -60,13 +60,14 @@ fn hide(tracker: &mut Tracker, world: &mut World, held: &[Entity]) {
 }
 
 /// Despawns destroyed entities whose rows have been freed.
-pub(crate) fn despawn_expired(tracker: &Tracker, world: &mut World, expired: &[Entity]) {
+pub(crate) fn despawn_expired(tracker: &mut Tracker, world: &mut World) {
+    let expired = tracker.expired.clone();
     if expired.is_empty() {
         return;
     }
     let (veil, mut sources) = (Veil::new(world), Vec::new());
     let despawn_observed = wreck::others_observe_despawns(tracker, world);
-    for &entity in expired {
+    for &entity in &expired {
         for relation in tracker.relations.iter().filter(|relation| relation.is_linked()) {
             let Ok(found) = world.get_entity(entity) else { break };
             relation.sources(found, &mut sources);
@@ -83,18 +84,19 @@ pub(crate) fn despawn_expired(tracker: &Tracker, world: &mut World, expired: &[E
             veil.lift(&mut entity);
         }
     }
-    despawn(world, expired);
+    tracker.expired.reverse();
+    Home::discard(world, &expired, |world| {
+        while let Some(entity) = tracker.expired.pop() {
+            despawn(world, entity);
+        }
+    });
 }
 
-fn despawn(world: &mut World, entities: &[Entity]) {
-    world.resource_mut::<Home>().discarding = true;
-    for &entity in entities {
-        // It may have gone with its owner.
-        if let Ok(entity) = world.get_entity_mut(entity) {
-            entity.despawn();
-        }
+/// It may have gone with its owner.
+fn despawn(world: &mut World, entity: Entity) {
+    if let Ok(entity) = world.get_entity_mut(entity) {
+        entity.despawn();
     }
-    world.resource_mut::<Home>().discarding = false;
 }
 
 /// Warns once of each `linked_spawn` relationship that `destroy` cannot follow. Without its type,

@@ -89,8 +89,8 @@ pub(crate) struct Roster {
     pub places: Vec<Place>,
     /// By row, what was on the entities that met a plain `despawn`.
     pub wrecks: std::collections::HashMap<usize, Wreck>,
-    /// The entities whose status a restore has set. The game may have undone that by the next
-    /// survey, and left them in the archetype where they were last seen.
+    /// The entities for the next survey to look at, even if they are where they were last seen:
+    /// the game may have undone what a restore did to them, or registered another type.
     pub unverified: Vec<Entity>,
     /// The present id for each former id of a rebuilt entity.
     pub aliases: EntityHashMap<Entity>,

@@ -60,8 +60,8 @@ struct Found {
 }
 
 impl Tracker {
-    /// Before a restore, `since` is when its checkpoint was saved. Trees that are all newer than
-    /// that are about to go, so they get no rows, and their roots are returned instead.
+    /// Before a restore, `since` is when its checkpoint was saved. What is newer is about to go, so
+    /// unless something older hangs from it, it gets no rows, and its roots are returned instead.
     pub fn survey(&mut self, world: &World, since: Option<Moment>) -> Vec<Entity> {
         let mut moved = self.census.moved(world, &self.roster);
         let mut suspects = self.check_archetypes(world, &mut moved);
@@ -79,7 +79,9 @@ impl Tracker {
             let spawned = world.entity(entity).spawn_tick();
             self.roster.row(entity).is_none() && since.is_some_and(|it| it.precedes(world, spawned))
         };
-        if !self.with_descendants(world, found.newer.clone()).iter().all(is_newer) {
+        let mut holds_destroyed = false;
+        let all = self.with_descendants(world, found.newer.clone(), |_| holds_destroyed = true);
+        if holds_destroyed || !all.iter().all(is_newer) {
             self.update_scopes(world, take(&mut found.newer).into(), None, &mut found);
         }
         for relation in &mut self.relations {
@@ -199,16 +201,21 @@ impl Tracker {
         if marks.exempt { scope.min(Scope::Exempt) } else { scope }
     }
 
-    /// Lists `found` and what they own, owners first, leaving out what is destroyed.
-    pub fn with_descendants(&self, world: &World, mut found: Vec<Entity>) -> Vec<Entity> {
+    /// Lists `found` and what they own, owners first. What is destroyed goes to `skip` instead.
+    pub fn with_descendants(
+        &self,
+        world: &World,
+        mut found: Vec<Entity>,
+        mut skip: impl FnMut(Entity),
+    ) -> Vec<Entity> {
         let (mut listed, mut seen) = (Vec::new(), EntityHashSet::with_capacity(4 * found.len()));
         let (mut next, destroyed) = (0, world.component_id::<Destroyed>());
         while let Some(&entity) = found.get(next) {
             next += 1;
-            if let Ok(entity) = world.get_entity(entity)
-                && seen.insert(entity.id())
-                && !destroyed.is_some_and(|id| entity.contains_id(id))
-            {
+            let Ok(entity) = world.get_entity(entity) else { continue };
+            if destroyed.is_some_and(|id| entity.contains_id(id)) {
+                skip(entity.id());
+            } else if seen.insert(entity.id()) {
                 listed.push(entity.id());
                 self.owned_by(entity, &mut found);
             }

@@ -3,6 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use bevy_ecs::component::ComponentId;
+use bevy_ecs::entity::EntityHashSet;
 use bevy_ecs::entity_disabling::DefaultQueryFilters;
 use bevy_ecs::prelude::*;
 use bevy_ecs::query::{QueryData, QueryFilter};
@@ -29,6 +30,8 @@ pub(crate) struct Tracker {
     /// The components that those two cover.
     pub registered: Vec<ComponentId>,
     pub roots: Roots,
+    /// Destroyed entities whose rows have been freed. They wait here if an observer panics.
+    pub expired: Vec<Entity>,
     pub unknown_owners: UnknownOwners,
 }
 
@@ -39,8 +42,8 @@ pub(crate) struct Tracker {
 #[derive(Resource)]
 pub(crate) struct Home {
     pub tracker: Option<Box<Tracker>>,
-    /// Set while the plugin despawns entities that no save needs, for its observers to ignore.
-    pub discarding: bool,
+    /// The entities that the plugin is despawning or stripping, for its observers to ignore.
+    discarding: EntityHashSet,
     /// What the plugin's observers saw meanwhile.
     notes: Vec<Deferred<Tracker>>,
     waiting: Vec<Deferred<World>>,
@@ -55,10 +58,11 @@ impl FromWorld for Home {
             columns: Vec::new(),
             registered: Vec::new(),
             roots: unfiltered(world),
+            expired: Vec::new(),
             unknown_owners: UnknownOwners::default(),
         };
-        let (notes, waiting) = Default::default();
-        Self { tracker: Some(Box::new(tracker)), discarding: false, notes, waiting }
+        let (discarding, notes, waiting) = Default::default();
+        Self { tracker: Some(Box::new(tracker)), discarding, notes, waiting }
     }
 }
 
@@ -67,8 +71,20 @@ impl Home {
     pub fn may_hold(&self, entity: Entity) -> bool {
         match &self.tracker {
             Some(tracker) => tracker.roster.row(entity).is_some(),
-            None => !self.discarding,
+            None => !self.discarding.contains(&entity),
         }
+    }
+
+    /// Runs `work`, and notes nothing that it does to `entities`.
+    pub fn discard<R>(
+        world: &mut World,
+        entities: &[Entity],
+        work: impl FnOnce(&mut World) -> R,
+    ) -> R {
+        world.resource_mut::<Self>().discarding = entities.iter().copied().collect();
+        let result = work(world);
+        world.resource_mut::<Self>().discarding = EntityHashSet::new();
+        result
     }
 
     /// Runs `note` with the row of `entity`, if it has one, as soon as the tracker is here.
@@ -150,7 +166,8 @@ impl Tracker {
         let result = catch_unwind(AssertUnwindSafe(|| work(&mut tracker, world)));
         let home = world.resource_mut::<Home>().into_inner();
         home.notes.drain(..).for_each(|note| note(&mut tracker));
-        (home.tracker, home.discarding) = (Some(tracker), false);
+        home.tracker = Some(tracker);
+        home.discarding.clear();
         let waiting = std::mem::take(&mut home.waiting);
         let result = result.unwrap_or_else(|panic| resume_unwind(panic));
         waiting.into_iter().for_each(|work| work(world));
@@ -236,14 +253,13 @@ impl Tracker {
     /// Frees the rows that no save needs any more, and despawns their destroyed entities.
     fn free_expired(&mut self, world: &mut World) {
         self.forget(None);
-        let mut expired = Vec::new();
         while let Some(row) = self.roster.pop_expired() {
             if self.roster.scope(row) == Scope::Gone && !self.roster.is_lost(row) {
-                expired.push(self.roster.entities[row]);
+                self.expired.push(self.roster.entities[row]);
             }
             self.free_row(row);
         }
-        destroy::despawn_expired(self, world, &expired);
+        destroy::despawn_expired(self, world);
     }
 
     /// Lets go of everything that no save needs any more.

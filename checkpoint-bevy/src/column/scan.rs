@@ -45,8 +45,8 @@ pub(super) fn for_each_differing<C: Component, S: Strategy<C>>(
     });
 }
 
-/// Gives a bit for each of 1 to 64 values that is not as saved in its cell. No branch in the loop
-/// depends on a record, so their cache misses overlap.
+/// Gives a bit for each of 1 to 64 values that is not as saved in its cell. For plain values no
+/// branch in the loop depends on a record, so their cache misses overlap.
 #[inline(never)]
 fn differing<'a, C: 'a, S: Strategy<C>>(
     saved: impl Fn(usize) -> Option<Saved<'a, C, Present<C, S>>>,

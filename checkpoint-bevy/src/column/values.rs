@@ -45,12 +45,12 @@ pub(crate) struct Values<C: Writable, S: Strategy<C>> {
     opaque: bool,
     /// See [`Present::is_partial`].
     partial: bool,
-    /// A cell with no seat is touched, or else vacant in the state at `base`.
+    /// Unless it is opaque, a cell with no seat is touched, or else vacant in the state at `base`.
     store: Store<C, Present<C, S>>,
     cells: Cells,
     spares: Spares<C>,
     plan: Plan,
-    /// The state that the store last saved or sought.
+    /// The state that the store last saved or sought, if that is known.
     base: Option<Mark>,
     /// When the world was last saved or restored.
     synced: Tick,
@@ -91,6 +91,11 @@ impl<C: Writable, S: Strategy<C>> Values<C, S> {
                 self.store.touch(cell);
             }
         }
+    }
+
+    /// The store looks at every opaque value anyway, and would take a touch for a write.
+    fn touch_unseated(&mut self, cells: Vec<usize>) {
+        cells.into_iter().filter(|_| !self.opaque).for_each(|cell| self.store.touch(cell));
     }
 
     /// Whether a value whose bytes are as saved may still have to be restored.
@@ -181,19 +186,21 @@ impl<C: Writable, S: Strategy<C>> Column for Values<C, S> {
             }
         }
         self.store.grow(self.cells.rows().len());
-        vacated.into_iter().for_each(|cell| self.store.touch(cell));
+        self.touch_unseated(vacated);
     }
 
     fn save(&mut self, command: &mut Command, world: &World, seats: Seats) {
         if self.opaque {
             self.touch_written(world, seats);
         }
+        // If this or another column panics, the next save finds that every value differs.
+        let base = self.base.take();
         let live = Live::new(&mut self.query, world, seats, &self.cells);
         if let Some(records) = self.store.overwrite(command) {
             live.for_each_run(|run| scan::pack::<C, S>(run, records));
         } else if !self.opaque && !self.care.unseen {
             let mut differing = Vec::new();
-            scan::for_each_differing(&self.store, self.base, &live, false, |_, cell, _| {
+            scan::for_each_differing(&self.store, base, &live, false, |_, cell, _| {
                 differing.push(cell)
             });
             differing.into_iter().for_each(|cell| self.store.touch(cell as usize));
@@ -266,10 +273,8 @@ impl<C: Writable, S: Strategy<C>> Column for Values<C, S> {
             if !saved(self.cells.of(row)).is_some_and(|saved| Present::is_in(&saved))
                 && world.get_entity(entity).is_ok_and(|found| found.contains_id(self.id))
             {
-                world.resource_mut::<Home>().discarding = true;
                 let value =
-                    world.get_entity_mut(entity).ok().and_then(|mut found| found.take::<C>());
-                world.resource_mut::<Home>().discarding = false;
+                    Home::discard(world, &[entity], |world| world.entity_mut(entity).take::<C>());
                 if let Some(value) = value.filter(|_| self.partial) {
                     self.spares.put(row, value, past.roster.timeline.now());
                 }
@@ -299,7 +304,8 @@ impl<C: Writable, S: Strategy<C>> Column for Values<C, S> {
 
     fn settle(&mut self, mark: Mark, tick: Tick) {
         self.store.restore(mark, |_, _| {});
-        take(&mut self.plan).unseated.into_iter().for_each(|cell| self.store.touch(cell));
+        let unseated = take(&mut self.plan).unseated;
+        self.touch_unseated(unseated);
         self.synced = tick;
     }
 

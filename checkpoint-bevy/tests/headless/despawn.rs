@@ -198,3 +198,21 @@ fn a_despawn_is_noticed_however_much_scenery_shares_the_archetype() {
         }
     }
 }
+
+#[test]
+fn what_an_observer_despawns_during_a_restore_can_be_rebuilt() {
+    let mut app = game();
+    let world = app.world_mut();
+    let wall = world.root(Name::new("wall"));
+    world.save_checkpoint();
+    world.root(Health(0));
+    world.add_observer(move |_: On<Despawn<Health>>, mut commands: Commands| {
+        commands.entity(wall).despawn();
+    });
+    world.restore();
+    world.restore();
+    assert_eq!(
+        world.query::<&Name>().iter(world).filter(|name| name.as_str() == "wall").count(),
+        1
+    );
+}

@@ -85,6 +85,12 @@ fn foreign_components_are_quiet_too() {
             world.restore_checkpoint_from(slot).unwrap();
             assert_eq!(world.all::<Changed<Speed>>(), changed);
         }
+        world.destroy(fast);
+        for _ in 0..2 {
+            world.clear_trackers();
+            world.restore_checkpoint_from("fast").unwrap();
+            assert_eq!(world.all::<Changed<Speed>>(), []);
+        }
     }
 }
 

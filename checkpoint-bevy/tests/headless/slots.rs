@@ -2,6 +2,8 @@
 
 use checkpoint_bevy::RestoreError;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use crate::support::*;
 
 #[test]
@@ -187,4 +189,57 @@ fn a_save_keeps_nothing_of_the_one_that_it_replaces() {
         let healths = all.map(|entity| world.get::<Health>(entity).map(|health| health.0));
         assert_eq!(healths, [Some(3), None, Some(1), None]);
     }
+}
+
+#[test]
+fn a_save_after_one_that_panicked_misses_nothing() {
+    #[derive(Component)]
+    struct Bomb(bool);
+
+    impl Clone for Bomb {
+        fn clone(&self) -> Self {
+            assert!(!self.0, "armed");
+            Self(false)
+        }
+    }
+
+    let mut app = game();
+    let world = app.checkpoint_component_with::<Bomb, ByClone>().world_mut();
+    let cart = world.root((at(0.0), Bomb(false)));
+    world.record_frame();
+    world.entity_mut(cart).insert((at(1.0), Bomb(true)));
+    assert!(catch_unwind(AssertUnwindSafe(|| world.save_checkpoint())).is_err());
+    world.entity_mut(cart).insert((at(0.0), Bomb(false)));
+    world.save_checkpoint();
+    world.restore();
+    assert_eq!(world.x(cart), 0.0);
+}
+
+#[test]
+fn a_destroyed_entity_under_a_later_spawn_is_kept_for_other_slots() {
+    let mut app = game();
+    let world = app.world_mut();
+    let coin = world.root(Sprite::default());
+    world.save_checkpoint_to("before");
+    world.destroy(coin);
+    world.save_checkpoint();
+    let magnet = world.root(());
+    world.entity_mut(coin).insert(ChildOf(magnet));
+    world.restore();
+    world.restore_checkpoint_from("before").unwrap();
+    assert!(world.is_live(coin) && !world.exists(magnet));
+}
+
+#[test]
+fn a_panic_in_one_despawn_does_not_leak_the_others() {
+    let mut app = game();
+    let world = app.world_mut();
+    let coins = [(); 3].map(|()| world.root(Health(0)));
+    world.save_checkpoint();
+    coins.into_iter().for_each(|coin| world.destroy(coin));
+    let bomb = world.add_observer(|_: On<Despawn<Health>>| panic!("despawned")).id();
+    assert!(catch_unwind(AssertUnwindSafe(|| world.clear_checkpoints())).is_err());
+    world.despawn(bomb);
+    world.clear_checkpoints();
+    assert_eq!(coins.into_iter().filter(|&coin| world.exists(coin)).count(), 1);
 }

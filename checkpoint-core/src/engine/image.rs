@@ -238,12 +238,7 @@ impl<T, C: Codec<T>> Image<T, C> {
 /// Compares records without a call to `memcmp`, which costs more than a short comparison.
 #[inline(always)]
 fn same_bytes(a: &[u8], b: &[u8]) -> bool {
-    let (Some(a_last), Some(b_last), ..=256) = (a.last_chunk(), b.last_chunk(), a.len()) else {
-        return a == b;
-    };
-    let differ = |a: &[u8; 16], b: &[u8; 16]| u128::from_ne_bytes(*a) ^ u128::from_ne_bytes(*b);
-    let chunks = a.as_chunks().0.iter().zip(b.as_chunks().0);
-    chunks.fold(differ(a_last, b_last), |bits, (a, b)| bits | differ(a, b)) == 0
+    if a.len() <= 256 { difference(a, b) == 0 } else { a == b }
 }
 
 /// Zero if two records of one size are equal. A record that was just packed stays in registers.

@@ -86,8 +86,9 @@ impl<S: Threads> Install for RegistryOf<S> {
     fn clear_except(&mut self, stays: &[bool], generations: &[[u8; 4]]) {
         self.collect();
         self.scratch.moved.clear();
+        let all_stay = stays.iter().filter(|&&stays| stays).count() == self.len();
         let stays = |slot: usize| slot == TOP as usize || stays.get(slot) == Some(&true);
-        for (slot, parent) in self.order().into_iter().rev() {
+        for (slot, parent) in if all_stay { Vec::new() } else { self.order() }.into_iter().rev() {
             if !stays(slot) {
                 self.destroy_leaf(slot as u32);
             } else if !stays(parent) {
