@@ -70,6 +70,7 @@ pub fn run() {
     header(&["Family", "Elements", "Save + restore", "rkyv", "bitcode", "`Clone`", "`clone_from`"]);
     families! {
         "Strings": Vec<String> = id, |rng| word(rng);
+        "Strings, half of them empty": Vec<String> = id, |rng| if rng.bool() { word(rng) } else { String::new() };
         "Nested `Vec`s": Vec<Vec<u32>> = id, |rng| (0..rng.usize(..12)).map(|_| rng.u32(..)).collect();
         "`HashMap` of numbers": HashMap<u32, [f32; 2]> = id, |rng| (rng.u32(..), [rng.f32(); 2]);
         "`HashMap` by `String`": HashMap<String, u32> = id, |rng| (word(rng), rng.u32(..));

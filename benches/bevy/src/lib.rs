@@ -5,12 +5,14 @@ mod ggrs;
 mod level;
 mod ours;
 mod reflection;
+mod samples;
 
 pub use floor::Floor;
 pub use ggrs::Ggrs;
 pub use level::{Digest, Level, Level19, Level20};
 pub use ours::Ours;
 pub use reflection::Reflection;
+pub use samples::Samples;
 
 /// The sizes of level measured, in entities.
 pub const SIZES: [usize; 3] = [1_000, 10_000, 100_000];

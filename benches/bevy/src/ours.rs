@@ -23,6 +23,10 @@ impl Ours {
         ))
     }
 
+    pub fn app(&mut self) -> &mut App {
+        &mut self.0.app
+    }
+
     pub fn world(&mut self) -> &mut World {
         self.0.app.world_mut()
     }

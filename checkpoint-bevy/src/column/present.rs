@@ -6,7 +6,7 @@ use checkpoint_core::engine::{Care, Codec, Form, Reader, Saved, Shape, Writer};
 use super::Strategy;
 
 /// The codec of `S`, followed by a byte that is 1. A vacant record is all zeros.
-pub(super) struct Present<T, S: Strategy<T>>(S::Codec);
+pub(super) struct Present<T, S: Strategy<T>>(pub S::Codec);
 
 impl<T, S: Strategy<T>> Default for Present<T, S> {
     fn default() -> Self {

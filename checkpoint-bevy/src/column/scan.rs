@@ -16,7 +16,7 @@ pub(super) fn differs<C, S: Strategy<C>>(
     scratch: &mut Writer,
 ) -> bool {
     match S::EQ {
-        Some(eq) => saved.rebuild().is_none_or(|saved| !eq(&saved, value)),
+        Some(eq) => saved.codec().is_none_or(|codec| !eq(&codec.0, value)),
         None => saved.bytes_differ(value, scratch),
     }
 }

@@ -21,9 +21,9 @@ pub trait Strategy<T>: 'static {
     #[doc(hidden)]
     type Codec: Codec<T> + Send + Sync;
 
-    /// Compares values that have no bytes.
+    /// Whether a codec has kept an equal value, for values that have no bytes.
     #[doc(hidden)]
-    const EQ: Option<fn(&T, &T) -> bool> = None;
+    const EQ: Option<fn(&Self::Codec, &T) -> bool> = None;
 }
 
 /// The [`Strategy`] that saves the fields tagged `#[checkpoint]`.
@@ -56,7 +56,7 @@ pub struct ByEq;
 
 impl<T: Clone + PartialEq + Send + Sync> Strategy<T> for ByEq {
     type Codec = AsCopy<T>;
-    const EQ: Option<fn(&T, &T) -> bool> = Some(T::eq);
+    const EQ: Option<fn(&AsCopy<T>, &T) -> bool> = Some(|kept, value| kept.get() == Some(value));
 }
 
 /// Saves a `Transform` bit for bit.

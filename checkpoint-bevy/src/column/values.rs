@@ -225,9 +225,9 @@ impl<C: Writable, S: Strategy<C>> Column for Values<C, S> {
             let always = self.always();
             let live = Live::new(&mut self.query, world, past.roster.seats(), &self.cells);
             self.plan.writes.retain_mut(|(_, cell, differs)| {
-                let value = live.any(*cell as usize);
-                *differs = value
-                    .is_some_and(|value| self.store.differs(past.mark, *cell as usize, &value));
+                let cell = *cell as usize;
+                let value = live.tracked(cell).or_else(|| live.any(cell).map(Ref::into_inner));
+                *differs = value.is_some_and(|value| self.store.differs(past.mark, cell, value));
                 *differs || always && C::Mutability::MUTABLE
             });
         }
@@ -290,14 +290,13 @@ impl<C: Writable, S: Strategy<C>> Column for Values<C, S> {
                 return differs;
             }
             // The saved value may differ only in the former id of a rebuilt entity.
-            let (before, twin) =
-                (bytes::<C, S>(value), S::EQ.and_then(|_| S::Codec::duplicate(value)));
+            let (codec, before) = save::<C, S>(value);
             saved.restore(value);
             rename(value, aliases);
-            match S::EQ.zip(twin) {
-                Some((eq, twin)) => !eq(&twin, value),
+            match S::EQ {
+                Some(eq) => !eq(&codec, value),
                 None if self.care.kept => differs,
-                None => before.bytes() != bytes::<C, S>(value).bytes(),
+                None => before.bytes() != save::<C, S>(value).1.bytes(),
             }
         });
     }
@@ -327,8 +326,8 @@ impl<C: Writable, S: Strategy<C>> Column for Values<C, S> {
     }
 }
 
-fn bytes<C, S: Strategy<C>>(value: &C) -> Writer {
-    let mut out = Writer::default();
-    out.value(&mut S::Codec::default(), value);
-    out
+fn save<C, S: Strategy<C>>(value: &C) -> (S::Codec, Writer) {
+    let (mut codec, mut out) = <(S::Codec, Writer)>::default();
+    out.value(&mut codec, value);
+    (codec, out)
 }

@@ -24,6 +24,21 @@ impl<T, const UNSEEN: bool> Default for Kept<T, UNSEEN> {
     }
 }
 
+impl<T, const UNSEEN: bool> Kept<T, UNSEEN> {
+    /// The value last saved.
+    ///
+    /// ```
+    /// # use checkpoint_core::engine::{AsCopy, Writer};
+    /// let mut codec = AsCopy::default();
+    /// Writer::default().value(&mut codec, &"orc");
+    /// assert_eq!(codec.get(), Some(&"orc"));
+    /// ```
+    #[inline]
+    pub fn get(&self) -> Option<&T> {
+        self.0.as_ref()
+    }
+}
+
 impl<T: Clone, const UNSEEN: bool> Codec<T> for Kept<T, UNSEEN> {
     const SIZE: usize = 0;
     const FIXED: bool = true;

@@ -5,7 +5,7 @@ use alloc::boxed::Box;
 use alloc::string::String;
 
 use super::{Codec, pack_len, read_len, whole};
-use crate::arena::{Reader, Writer};
+use crate::arena::{Reader, Writer, same_slice};
 use crate::schema::{Form, Shape};
 
 /// An owner of UTF-8 text.
@@ -76,7 +76,7 @@ impl<T: Textual> Codec<T> for Text {
     #[inline]
     fn restore(&self, value: &mut T, record: &[u8], tail: &mut Reader<'_>) {
         let saved = tail.take(read_len(record));
-        if value.as_ref().as_bytes() != saved {
+        if !same_slice(value.as_ref().as_bytes(), saved) {
             value.assign(whole(str::from_utf8(saved).ok()));
         }
     }
@@ -93,6 +93,6 @@ impl<T: Textual> Codec<T> for Text {
     #[inline]
     fn matches(value: &T, input: &mut Reader<'_>) -> bool {
         let len = read_len(input.take(4));
-        value.as_ref().as_bytes() == input.take(len)
+        same_slice(value.as_ref().as_bytes(), input.take(len))
     }
 }

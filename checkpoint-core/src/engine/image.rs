@@ -6,7 +6,7 @@ use core::mem;
 
 use super::bits::each;
 use crate::RestoreError;
-use crate::arena::{Reader, Writer};
+use crate::arena::{Reader, Writer, same_slice};
 use crate::codec::Codec;
 use crate::equality::same_entries;
 
@@ -23,7 +23,7 @@ impl<C> Extra<C> {
     /// Whether the two hold the same value, as far as can be known.
     #[inline]
     pub fn same(&self, other: &Self) -> bool {
-        self.version == other.version && self.tail == other.tail
+        self.version == other.version && same_slice(&self.tail, &other.tail)
     }
 
     pub fn bytes(&self) -> usize {
@@ -292,6 +292,12 @@ impl<T, C: Codec<T>> Saved<'_, T, C> {
         self.record
     }
 
+    /// The codec that holds the row's kept values, unless it is a plain one.
+    #[inline(always)]
+    pub fn codec(&self) -> Option<&C> {
+        self.extra.map(|extra| &extra.kept)
+    }
+
     /// Whether `value` has other bytes than were saved. Kept values are not compared.
     #[inline(always)]
     pub fn bytes_differ(&self, value: &T, scratch: &mut Writer) -> bool {
@@ -302,7 +308,7 @@ impl<T, C: Codec<T>> Saved<'_, T, C> {
         scratch.clear();
         scratch.value(&mut C::default(), value);
         let (record, tail) = scratch.bytes().split_at(C::SIZE);
-        record != self.record || self.extra.is_some_and(|extra| extra.tail != tail)
+        !same_bytes(record, self.record) || self.extra.is_some_and(|it| !same_slice(&it.tail, tail))
     }
 
     /// Whether the value that `bytes_differ` left in `scratch` differs only in its hash maps' order.

@@ -206,19 +206,14 @@ impl<T, C: Codec<T>> Store<T, C> {
     /// After a [`seek`](Self::seek), whether restoring `value`, which is in `row`, would change it.
     ///
     /// Kept values cannot be compared: they count as changed if the row was touched in between.
+    #[inline]
     pub fn differs(&mut self, mark: Mark, row: usize, value: &T) -> bool {
-        let (mut scratch, care) = (core::mem::take(&mut self.scratch), self.care());
-        let differs = self.image(mark).is_none_or(|image| {
-            let saved = image.saved(row);
-            saved.bytes_differ(value, &mut scratch)
-                && !(!C::FIXED && care.unordered && saved.is_reordered(&scratch))
-                || self
-                    .versions
-                    .get(row)
-                    .is_some_and(|&version| version != image.extras[row].version)
-        });
-        self.scratch = scratch;
-        differs
+        let unordered = !C::FIXED && self.care().unordered;
+        let Some(image) = image(&self.ledger, &self.tapes, mark) else { return true };
+        let saved = image.saved(row);
+        self.versions.get(row).is_some_and(|&version| version != image.extras[row].version)
+            || saved.bytes_differ(value, &mut self.scratch)
+                && !(unordered && saved.is_reordered(&self.scratch))
     }
 
     /// Notes that every touched row has been put back as it was at `mark`.
@@ -244,10 +239,7 @@ impl<T, C: Codec<T>> Store<T, C> {
     /// The state last saved or sought for `mark`.
     #[inline]
     pub(crate) fn image(&self, mark: Mark) -> Option<&Image<T, C>> {
-        match mark.frame {
-            None => self.ledger.image(),
-            Some(frame) => self.tape(mark.ticket).and_then(|tape| tape.image(frame)),
-        }
+        image(&self.ledger, &self.tapes, mark)
     }
 
     fn any_differ<'v>(&mut self, mark: Mark, get: impl Fn(usize) -> Option<&'v T>) -> bool
@@ -321,6 +313,18 @@ impl<T, C: Codec<T>> Store<T, C> {
 
     fn tape(&self, ticket: u32) -> Option<&Tape<T, C>> {
         self.tapes.iter().find(|tape| tape.ticket == ticket)
+    }
+}
+
+#[inline]
+fn image<'a, T, C: Codec<T>>(
+    ledger: &'a Ledger<T, C>,
+    tapes: &'a [Tape<T, C>],
+    mark: Mark,
+) -> Option<&'a Image<T, C>> {
+    match mark.frame {
+        None => ledger.image(),
+        Some(frame) => tapes.iter().find(|tape| tape.ticket == mark.ticket)?.image(frame),
     }
 }
 

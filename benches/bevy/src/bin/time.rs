@@ -1,26 +1,9 @@
 //! Times a save, a restore and the frames around them. All figures are microseconds.
 
-use std::time::Instant;
-
 use checkpoint_bevy::CheckpointCommands;
-use checkpoint_bevy_bench::{Contender, Floor, Ggrs, Level, Level20, Ours, Reflection, SIZES};
-
-/// Microseconds, one sample a round.
-#[derive(Default)]
-struct Samples(Vec<f64>);
-
-impl Samples {
-    fn time(&mut self, work: impl FnOnce()) {
-        let start = Instant::now();
-        work();
-        self.0.push(start.elapsed().as_secs_f64() * 1e6);
-    }
-
-    fn median(mut self) -> f64 {
-        self.0.sort_by(f64::total_cmp);
-        self.0[self.0.len() / 2]
-    }
-}
+use checkpoint_bevy_bench::{
+    Contender, Floor, Ggrs, Level, Level20, Ours, Reflection, SIZES, Samples,
+};
 
 /// What is in a level, and how much of it moves between a save and a restore.
 #[derive(Clone, Copy)]
