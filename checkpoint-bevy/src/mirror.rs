@@ -56,8 +56,9 @@ impl<T: Whole + Copy + Default + PartialEq> Mirror<T> {
         self.saved_rows(mark)(row)
     }
 
+    /// The same, for many rows.
     #[inline(always)]
-    fn saved_rows(&self, mark: Mark) -> impl Fn(usize) -> T {
+    pub fn saved_rows(&self, mark: Mark) -> impl Fn(usize) -> T {
         let saved = self.store.saved_rows(Some(mark));
         move |row| saved(row).and_then(|saved| saved.rebuild()).unwrap_or_default()
     }

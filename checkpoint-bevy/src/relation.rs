@@ -70,7 +70,7 @@ pub(crate) trait Relation: Send + Sync {
     fn set_target(&self, world: &mut World, source: Entity, target: Option<Entity>);
 
     /// Puts each source of `target` for which `place` has an index there, as nearly as the number
-    /// of other sources allows. The others keep their order.
+    /// of other sources allows. Those are known to point to `target`. The others keep their order.
     fn reorder(&self, world: &mut World, target: Entity, place: &dyn Fn(Entity) -> Option<u32>);
 }
 
@@ -141,7 +141,11 @@ impl<R: Relationship> Links<R> {
             for (index, source) in sources.iter().enumerate() {
                 let link = Link::new(target, index);
                 let moved = match roster.row(source).map(|row| (row, self.links.get(row))) {
-                    Some((row, old)) if old != link && Self::points_to(world, source, target) => {
+                    Some((row, old))
+                        if old != link
+                            && (old.target == link.target
+                                || Self::points_to(world, source, target)) =>
+                    {
                         self.links.set(row, link);
                         old.target != link.target
                     }
@@ -225,23 +229,23 @@ impl<R: Relationship> Relation for Links<R> {
 
     fn reorder(&self, world: &mut World, target: Entity, place: &dyn Fn(Entity) -> Option<u32>) {
         let Some(present) = world.get::<R::RelationshipTarget>(target) else { return };
-        let in_place = |(index, source)| {
-            place(source) == Some(index as u32) && Self::points_to(world, source, target)
-        };
-        if present.iter().enumerate().all(in_place) {
+        if present.iter().enumerate().all(|(index, source)| place(source) == Some(index as u32)) {
             return;
         }
 
         let (mut placed, mut others, mut seen) = (Vec::new(), Vec::new(), EntityHashSet::new());
-        for source in present.iter().filter(|&source| Self::points_to(world, source, target)) {
+        for source in present.iter() {
             match place(source) {
-                _ if !seen.insert(source) => {}
                 Some(index) => placed.push((index as usize, source)),
-                None => others.push(source),
+                None if Self::points_to(world, source, target) && seen.insert(source) => {
+                    others.push(source)
+                }
+                None => {}
             }
         }
-        placed.sort_by_key(|&(index, _)| index);
-        let (mut order, mut others) = (Vec::with_capacity(seen.len()), others.into_iter());
+        placed.sort();
+        placed.dedup();
+        let (mut order, mut others) = (Vec::with_capacity(present.len()), others.into_iter());
         for (index, source) in placed {
             order.extend(others.by_ref().take(index.saturating_sub(order.len())));
             order.push(source);

@@ -94,11 +94,14 @@ impl Tracker {
 
         let past = Past { roster: &self.roster, mark };
         for (relation, targets) in self.relations.iter().zip(disturbed) {
-            let place = |source| {
-                let row = past.roster.row(source).filter(|&row| past.returns(row))?;
-                Some(relation.links().saved(mark, row).index)
-            };
-            targets.into_iter().for_each(|target| relation.reorder(world, target, &place));
+            let (roster, saved) = (past.roster, relation.links().saved_rows(mark));
+            for target in targets {
+                let place = |source| {
+                    let link = saved(roster.row(source).filter(|&row| past.returns(row))?);
+                    (roster.resolve(link.target()?) == target).then_some(link.index)
+                };
+                relation.reorder(world, target, &place);
+            }
         }
 
         self.roster.statuses.settle(mark);
@@ -128,6 +131,13 @@ impl Tracker {
         let mut leaving = plan.leaving.clone();
         leaving.sort_unstable();
         for (relation, mut rows) in self.relations.iter().zip(relinked) {
+            // Of siblings that have only shifted, one is enough to get their order looked at.
+            let (links, mut last) = (relation.links(), None);
+            let saved = links.saved_rows(mark);
+            rows.retain(|&row| match links.get(row).target() {
+                target if target != saved(row).target() || !past.returns(row) => true,
+                target => std::mem::replace(&mut last, target) != target,
+            });
             rows.extend(&changed);
             rows.sort_unstable();
             rows.dedup();

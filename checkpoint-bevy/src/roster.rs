@@ -56,13 +56,14 @@ pub(crate) enum Claim {
 
 /// The history of one row's entity, in the timeline's serials.
 #[derive(Clone, Copy)]
+#[repr(Rust, packed(4))]
 struct Life {
     /// Earlier saves have another entity in this row, or none.
     born: u64,
     /// When the world spawned it. An entity that is rebuilt counts as that old.
     spawned: Tick,
-    /// When it last became a member.
-    since: u64,
+    /// How long after `born` it last became a member. Too low a number only keeps it for longer.
+    joined: u32,
     /// How many of its earlier memberships a save still holds.
     claims: u32,
 }
@@ -127,6 +128,7 @@ impl Roster {
     }
 
     /// The present id of the entity that a save calls `entity`.
+    #[inline]
     pub fn resolve(&self, entity: Entity) -> Entity {
         self.aliases.get(&entity).copied().unwrap_or(entity)
     }
@@ -186,7 +188,7 @@ impl Roster {
 
     /// Gives `entity` a row, outside any tree.
     pub fn add(&mut self, entity: Entity, spawned: Tick) -> usize {
-        let life = Life { born: self.timeline.now(), spawned, since: 0, claims: 0 };
+        let life = Life { born: self.timeline.now(), spawned, joined: 0, claims: 0 };
         let row = self.free.pop().unwrap_or(self.entities.len());
         put(&mut self.lives, row, life, life);
         put(&mut self.places, row, Place::NOWHERE, Place::NOWHERE);
@@ -214,9 +216,12 @@ impl Roster {
     pub fn set_status(&mut self, row: usize, status: Status) {
         let (was_member, life) = (self.scope(row).is_member(), &mut self.lives[row]);
         match (was_member, status.scope.is_member()) {
-            (false, true) => life.since = self.timeline.now(),
+            (false, true) => {
+                life.joined = (self.timeline.now() - life.born).try_into().unwrap_or(u32::MAX)
+            }
             (true, false) => {
-                life.claims += u32::from(self.timeline.claim(life.since, Claim::Row(row), 0));
+                let since = life.born + u64::from(life.joined);
+                life.claims += u32::from(self.timeline.claim(since, Claim::Row(row), 0));
             }
             _ => {}
         }

@@ -15,11 +15,11 @@ pub(crate) fn look_up(list: &[u32], index: usize) -> usize {
 
 /// Makes room for `more` values.
 ///
-/// These lists are most of the plugin's memory, so they grow by a sixteenth and not by doubling.
+/// These lists are most of the plugin's memory, so they grow by a thirty-second and not by doubling.
 #[inline]
 pub(crate) fn reserve<T>(list: &mut Vec<T>, more: usize) {
     if list.len() + more > list.capacity() {
-        list.reserve_exact(more.max(list.len() / 16).max(64));
+        list.reserve_exact(more.max(list.len() / 32).max(256));
     }
 }
 

@@ -3,7 +3,6 @@
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use bevy_ecs::component::ComponentId;
-use bevy_ecs::entity::EntityHashSet;
 use bevy_ecs::entity_disabling::DefaultQueryFilters;
 use bevy_ecs::prelude::*;
 use bevy_ecs::query::{QueryData, QueryFilter};
@@ -16,6 +15,7 @@ use crate::destroy::UnknownOwners;
 use crate::relation::Relation;
 use crate::roster::{Roster, Scope};
 use crate::survey::Roots;
+use crate::table::put;
 use crate::{Checkpoints, Slot, destroy};
 
 const NO_PLUGIN: &str = "add `CheckpointPlugin` to the app before using checkpoints";
@@ -42,8 +42,8 @@ pub(crate) struct Tracker {
 #[derive(Resource)]
 pub(crate) struct Home {
     pub tracker: Option<Box<Tracker>>,
-    /// The entities that the plugin is despawning or stripping, for its observers to ignore.
-    discarding: EntityHashSet,
+    /// By entity index, what the plugin is despawning or stripping, for its observers to ignore.
+    discarding: Vec<bool>,
     /// What the plugin's observers saw meanwhile.
     notes: Vec<Deferred<Tracker>>,
     waiting: Vec<Deferred<World>>,
@@ -71,7 +71,7 @@ impl Home {
     pub fn may_hold(&self, entity: Entity) -> bool {
         match &self.tracker {
             Some(tracker) => tracker.roster.row(entity).is_some(),
-            None => !self.discarding.contains(&entity),
+            None => self.discarding.get(entity.index_u32() as usize) != Some(&true),
         }
     }
 
@@ -81,9 +81,13 @@ impl Home {
         entities: &[Entity],
         work: impl FnOnce(&mut World) -> R,
     ) -> R {
-        world.resource_mut::<Self>().discarding = entities.iter().copied().collect();
+        let mark = |world: &mut World, on| {
+            let flags = &mut world.resource_mut::<Self>().into_inner().discarding;
+            entities.iter().for_each(|entity| put(flags, entity.index_u32() as usize, on, false));
+        };
+        mark(world, true);
         let result = work(world);
-        world.resource_mut::<Self>().discarding = EntityHashSet::new();
+        mark(world, false);
         result
     }
 
@@ -167,7 +171,9 @@ impl Tracker {
         let home = world.resource_mut::<Home>().into_inner();
         home.notes.drain(..).for_each(|note| note(&mut tracker));
         home.tracker = Some(tracker);
-        home.discarding.clear();
+        if result.is_err() {
+            home.discarding.clear();
+        }
         let waiting = std::mem::take(&mut home.waiting);
         let result = result.unwrap_or_else(|panic| resume_unwind(panic));
         waiting.into_iter().for_each(|work| work(world));

@@ -11,12 +11,9 @@ use crate::{Contender, Level, Level20};
 
 /// The least that safe code can do for this one level. It keeps one snapshot, in the order of
 /// Bevy's tables, and despawns and revives the entities that the game reports.
-///
-/// A careful one also does what no plugin with our promises can skip: it reads every link, and
-/// writes only the values that differ.
+/// It reads every link, and writes only the values that differ, as any plugin with our promises must.
 pub struct Floor {
     level: Level20,
-    careful: bool,
     values: QueryState<(Entity, &'static mut Transform, &'static mut Health)>,
     children: QueryState<&'static Children, With<Health>>,
     tables: Vec<Table>,
@@ -37,7 +34,7 @@ struct Journal {
 }
 
 impl Floor {
-    pub fn new(entities: usize, careful: bool) -> Self {
+    pub fn new(entities: usize) -> Self {
         let mut app = App::new();
         let values = app.init_resource::<Journal>().world_mut().query();
         let children = app.world_mut().query_filtered();
@@ -56,13 +53,13 @@ impl Floor {
             }
         };
         let level = Level20::new(app, entities, spawn, destroy);
-        Self { level, careful, values, children, tables: Vec::new() }
+        Self { level, values, children, tables: Vec::new() }
     }
 
     /// Only reads them. A real check would also compare them with a copy.
     fn read_links(&mut self) {
         let tables = self.children.contiguous_iter(self.level.app.world()).unwrap();
-        for lists in tables.filter(|_| self.careful) {
+        for lists in tables {
             black_box(lists.iter().flatten().fold(0, |bits, child| bits ^ child.to_bits()));
         }
     }
@@ -104,14 +101,9 @@ impl Contender for Floor {
         // Whole columns first, and then the entities that are no longer in their old places.
         let mut displaced = Vec::new();
         let live = self.values.contiguous_iter_mut(world).unwrap();
-        for (saved, (entities, mut transforms, mut healths)) in self.tables.iter().zip(live) {
-            if self.careful {
-                write_differing(transforms, &saved.transforms, differ);
-                write_differing(healths, &saved.healths, |a, b| a.0 != b.0);
-            } else {
-                transforms.copy_from_slice(&saved.transforms);
-                healths.copy_from_slice(&saved.healths);
-            }
+        for (saved, (entities, transforms, healths)) in self.tables.iter().zip(live) {
+            write_differing(transforms, &saved.transforms, differ);
+            write_differing(healths, &saved.healths, |a, b| a.0 != b.0);
             let pairs = saved.entities.iter().zip(entities).enumerate();
             displaced.extend(pairs.filter(|(_, (old, new))| old != new).map(|(at, _)| (saved, at)));
         }

@@ -15,6 +15,8 @@ pub trait Level {
     fn play(&mut self, percent: usize);
     /// Adds trees that are never saved, with a `Transform` on each of the `entities`.
     fn add_scenery(&mut self, entities: usize);
+    /// Puts every tree, present and future, under one root.
+    fn gather(&mut self);
     /// Runs the app once, which propagates transforms.
     fn frame(&mut self);
     fn digest(&mut self) -> Digest;
@@ -25,6 +27,7 @@ macro_rules! level {
         pub struct $level {
             pub(crate) app: App,
             entities: usize,
+            top: Option<Entity>,
             rng: fastrand::Rng,
             spawn: fn(&mut World, Option<Entity>) -> Entity,
             destroy: fn(&mut World, Entity),
@@ -47,7 +50,7 @@ macro_rules! level {
             ) -> Self {
                 app.add_plugins((TaskPoolPlugin::default(), TransformPlugin));
                 let rng = fastrand::Rng::with_seed(1);
-                let mut level = Self { app, entities, rng, spawn, destroy };
+                let mut level = Self { app, entities, top: None, rng, spawn, destroy };
                 level.spawn_trees(entities / 4);
                 level.app.update();
                 level
@@ -67,7 +70,7 @@ macro_rules! level {
 
             fn spawn_trees(&mut self, trees: usize) {
                 for _ in 0..trees {
-                    let root = (self.spawn)(self.app.world_mut(), None);
+                    let root = (self.spawn)(self.app.world_mut(), self.top);
                     for _ in 0..3 {
                         (self.spawn)(self.app.world_mut(), Some(root));
                     }
@@ -98,6 +101,13 @@ macro_rules! level {
                 for _ in 0..entities / 4 {
                     self.app.world_mut().spawn((still, children![still, still, still]));
                 }
+            }
+
+            fn gather(&mut self) {
+                let world = self.app.world_mut();
+                let mut roots = world.query_filtered::<Entity, (With<Children>, With<Health>)>();
+                let (roots, top) = (Vec::from_iter(roots.iter(world)), (self.spawn)(world, None));
+                self.top = Some(world.entity_mut(top).remove::<Health>().add_children(&roots).id());
             }
 
             fn frame(&mut self) {

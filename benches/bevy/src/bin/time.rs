@@ -11,11 +11,16 @@ struct Case {
     entities: usize,
     percent_moved: usize,
     scenery: usize,
+    /// Whether the trees are all under one root.
+    gathered: bool,
 }
 
 /// The first save, then the medians of a save, a restore and the frame after it.
 fn measure(mut contender: impl Contender, case: Case) -> [f64; 4] {
     let [mut first, mut save, mut restore, mut frame] = <[Samples; 4]>::default();
+    if case.gathered {
+        contender.level().gather();
+    }
     contender.level().add_scenery(case.scenery);
     first.time(|| contender.save());
     for _ in 0..(1_000_000 / (case.entities + case.scenery)).clamp(21, 201) {
@@ -40,12 +45,13 @@ fn compare(label: &str, case: Case) {
         "| {label} | checkpoint-bevy | {} |",
         ours.map(|time| format!("{time:.0}")).join(" | ")
     );
-    for (name, times) in [
-        ("bevy_ggrs", measure(Ggrs::new(case.entities), case)),
-        ("reflection", measure(Reflection::new(case.entities), case)),
-        ("careful floor", measure(Floor::new(case.entities, true), case)),
-        ("blind floor", measure(Floor::new(case.entities, false), case)),
-    ] {
+    let mut peers = vec![("bevy_ggrs", measure(Ggrs::new(case.entities), case))];
+    // These two know nothing of a root above the trees.
+    if !case.gathered {
+        peers.push(("reflection", measure(Reflection::new(case.entities), case)));
+        peers.push(("floor", measure(Floor::new(case.entities), case)));
+    }
+    for (name, times) in peers {
         let cell = |i: usize| format!("{:.0} ({:.1}x)", times[i], times[i] / ours[i]);
         println!("| | {name} | {} |", [0, 1, 2, 3].map(cell).join(" | "));
     }
@@ -91,9 +97,10 @@ fn rewinding(entities: usize) -> String {
 fn main() {
     println!("| Entities | Library | First save | Save | Restore | Next frame |");
     println!("|---|---|--:|--:|--:|--:|");
-    let usual = |entities| Case { entities, percent_moved: 10, scenery: 0 };
+    let usual = |entities| Case { entities, percent_moved: 10, scenery: 0, gathered: false };
     SIZES.into_iter().for_each(|entities| compare(&entities.to_string(), usual(entities)));
     compare("10000, all moved", Case { percent_moved: 100, ..usual(10_000) });
+    compare("10000 under one root", Case { gathered: true, ..usual(10_000) });
     compare("1000 among 10000", Case { scenery: 9_000, ..usual(1_000) });
     compare("1000 among 100000", Case { scenery: 99_000, ..usual(1_000) });
 
