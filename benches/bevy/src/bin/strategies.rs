@@ -66,10 +66,10 @@ fn main() {
     };
     measure::<_, ByFields>("Not registered", false, push);
     measure::<_, ByFields>("Three floats, derived", true, push);
-    measure::<_, ByEq>("`ByEq`", true, push);
-    measure::<_, ByCopy>("`ByCopy`", true, push);
-    measure::<Sparse, ByFields>("In a sparse set, derived", true, |it| it.0[0] += 1.0);
+    measure::<_, ByEq>("Three floats, `ByEq`", true, push);
+    measure::<_, ByCopy>("Three floats, `ByCopy`", true, push);
+    measure::<Sparse, ByFields>("Three floats in a sparse set, derived", true, |it| it.0[0] += 1.0);
     measure::<_, ByFields>("A `String`, derived", true, rename);
-    measure::<_, ByEq>("`ByEq`", true, rename);
-    measure::<_, ByClone>("`ByClone`", true, rename);
+    measure::<_, ByEq>("A `String`, `ByEq`", true, rename);
+    measure::<_, ByClone>("A `String`, `ByClone`", true, rename);
 }
