@@ -11,7 +11,7 @@ use bevy_ecs::storage::TableId;
 
 use crate::place::Place;
 use crate::roster::Roster;
-use crate::table::{ones, put, reserve};
+use crate::table::{is_set, ones, put, reserve};
 
 /// Up to this many entities for each row, comparing the lists beats looking up the rows.
 const SCANS_PER_LOOKUP: usize = 6;
@@ -36,7 +36,7 @@ impl Census {
     /// Notes that a survey has found an entity with a row in `archetype`.
     #[inline]
     pub fn watch(&mut self, world: &World, archetype: &Archetype) {
-        if self.watched.get(archetype.id().index()) != Some(&true) {
+        if !is_set(&self.watched, archetype.id().index()) {
             self.start_watching(world, archetype);
         }
     }
@@ -97,7 +97,7 @@ impl Census {
         for archetype in world.archetypes().iter().skip(known) {
             let table = archetype.table_id().as_usize();
             if archetype.sparse_set_components().next().is_some() {
-                self.copied &= self.shared.get(table) == Some(&true);
+                self.copied &= is_set(&self.shared, table);
                 put(&mut self.shared, table, true, false);
             }
         }
@@ -106,11 +106,7 @@ impl Census {
 
 /// The entities of `archetype`, if its table's list does not stand for them.
 fn listed<'a>(shared: &[bool], archetype: &'a Archetype) -> &'a [ArchetypeEntity] {
-    if shared.get(archetype.table_id().as_usize()) == Some(&true) {
-        archetype.entities()
-    } else {
-        &[]
-    }
+    if is_set(shared, archetype.table_id().as_usize()) { archetype.entities() } else { &[] }
 }
 
 /// Makes `list` a copy of `present`, and appends the entities that this displaces.

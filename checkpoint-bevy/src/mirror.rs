@@ -46,6 +46,10 @@ impl<T: Whole + Copy + Default + PartialEq> Mirror<T> {
     /// Brings up the state at `mark`, and lists the rows that differ from it.
     pub fn seek(&mut self, mark: Mark) -> Vec<usize> {
         self.store.seek(mark);
+        self.differing(mark)
+    }
+
+    fn differing(&self, mark: Mark) -> Vec<usize> {
         let saved = self.saved_rows(mark);
         self.store.touched().filter(|&row| self.get(row) != saved(row)).collect()
     }
@@ -65,14 +69,8 @@ impl<T: Whole + Copy + Default + PartialEq> Mirror<T> {
 
     /// Ends a restore: only the rows that still differ from `mark` stay touched.
     pub fn settle(&mut self, mark: Mark) {
-        let mut differing = Vec::new();
-        self.store.restore(mark, |row, saved| {
-            if self.values.get(row).copied().unwrap_or_default()
-                != saved.rebuild().unwrap_or_default()
-            {
-                differing.push(row);
-            }
-        });
+        let differing = self.differing(mark);
+        self.store.restore(mark, |_, _| {});
         differing.into_iter().for_each(|row| self.store.touch(row));
     }
 }

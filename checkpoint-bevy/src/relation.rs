@@ -76,19 +76,19 @@ pub(crate) trait Relation: Send + Sync {
 
 pub(crate) struct Links<R: Relationship> {
     links: Mirror<Link>,
-    /// Of `R` and its target. Asking by id is much quicker than by type.
-    ids: [ComponentId; 2],
+    /// Asking whether an entity has `R`, or its target, is much quicker by id than by type.
+    source_id: ComponentId,
+    target_id: ComponentId,
     targets: QueryState<(Entity, &'static R::RelationshipTarget)>,
     sources: QueryState<&'static R>,
 }
 
 impl<R: Relationship> Links<R> {
     pub fn new(world: &mut World) -> Self {
-        let ids =
-            [world.register_component::<R>(), world.register_component::<R::RelationshipTarget>()];
         Self {
             links: Mirror::default(),
-            ids,
+            source_id: world.register_component::<R>(),
+            target_id: world.register_component::<R::RelationshipTarget>(),
             targets: unfiltered(world),
             sources: unfiltered(world),
         }
@@ -174,11 +174,11 @@ impl<R: Relationship> Relation for Links<R> {
     }
 
     fn target(&self, source: EntityRef) -> Option<Entity> {
-        source.contains_id(self.ids[0]).then(|| source.get::<R>()).flatten().map(R::get)
+        source.contains_id(self.source_id).then(|| source.get::<R>()).flatten().map(R::get)
     }
 
     fn sources(&self, target: EntityRef, out: &mut Vec<Entity>) {
-        if target.contains_id(self.ids[1])
+        if target.contains_id(self.target_id)
             && let Some(sources) = target.get::<R::RelationshipTarget>()
         {
             out.extend(sources.iter());
@@ -208,13 +208,12 @@ impl<R: Relationship> Relation for Links<R> {
     }
 
     fn scan_around(&mut self, world: &World, roster: &Roster, sources: &[Entity]) {
-        let targets = self.sources.iter_many(world, sources).flatten().map(R::get);
-        let targets = targets.collect();
+        let targets = self.sources.iter_many(world, sources).flatten().map(R::get).collect();
         self.scan_targets((world, roster), targets, &mut Vec::new());
     }
 
     fn check_unlinked(&mut self, world: &World, row: usize, entity: Entity) {
-        if !world.get_entity(entity).is_ok_and(|found| found.contains_id(self.ids[0])) {
+        if !world.get_entity(entity).is_ok_and(|found| found.contains_id(self.source_id)) {
             self.links.set(row, Link::default());
         }
     }

@@ -73,7 +73,7 @@ pub(crate) const NOWHERE: ArchetypeId = ArchetypeId::new(NONE as usize);
 
 /// The entity in each row, and where the last survey found it.
 #[derive(Clone, Copy)]
-pub(crate) struct Seats<'a> {
+pub(crate) struct Whereabouts<'a> {
     pub entities: &'a [Entity],
     pub places: &'a [Place],
 }
@@ -161,11 +161,11 @@ impl Roster {
     pub fn request(
         &mut self,
         request: Option<(&mut Option<Handle>, Request)>,
-        mut stores: impl FnMut(&mut Command, Seats),
+        mut stores: impl FnMut(&mut Command, Whereabouts),
     ) {
         let stores = &mut |command: &mut Command| {
             self.statuses.command(command);
-            stores(command, Seats { entities: &self.entities, places: &self.places });
+            stores(command, Whereabouts { entities: &self.entities, places: &self.places });
         };
         match request {
             Some((handle, request)) => self.timeline.request(handle, request, stores),
@@ -173,8 +173,8 @@ impl Roster {
         }
     }
 
-    pub fn seats(&self) -> Seats<'_> {
-        Seats { entities: &self.entities, places: &self.places }
+    pub fn whereabouts(&self) -> Whereabouts<'_> {
+        Whereabouts { entities: &self.entities, places: &self.places }
     }
 
     pub fn spawned(&self, row: usize) -> Tick {

@@ -13,6 +13,12 @@ pub(crate) fn look_up(list: &[u32], index: usize) -> usize {
     number as usize
 }
 
+/// The flag at `index`, or `false` beyond the end.
+#[inline]
+pub(crate) fn is_set(flags: &[bool], index: usize) -> bool {
+    flags.get(index) == Some(&true)
+}
+
 /// Makes room for `more` values.
 ///
 /// These lists are most of the plugin's memory, so they grow by a thirty-second and not by doubling.

@@ -15,7 +15,7 @@ use crate::destroy::UnknownOwners;
 use crate::relation::Relation;
 use crate::roster::{Roster, Scope};
 use crate::survey::Roots;
-use crate::table::put;
+use crate::table::{is_set, put};
 use crate::{Checkpoints, Slot, destroy};
 
 const NO_PLUGIN: &str = "add `CheckpointPlugin` to the app before using checkpoints";
@@ -71,7 +71,7 @@ impl Home {
     pub fn may_hold(&self, entity: Entity) -> bool {
         match &self.tracker {
             Some(tracker) => tracker.roster.row(entity).is_some(),
-            None => self.discarding.get(entity.index_u32() as usize) != Some(&true),
+            None => !is_set(&self.discarding, entity.index_u32() as usize),
         }
     }
 
@@ -238,9 +238,9 @@ impl Tracker {
         self.survey(world, None);
         let serial = self.roster.timeline.now();
         let request = frame.map_or(Request::Save, Request::Record);
-        self.roster.request(Some((handle, request)), |command, seats| {
+        self.roster.request(Some((handle, request)), |command, whereabouts| {
             self.relations.iter_mut().for_each(|relation| relation.links_mut().command(command));
-            self.columns.iter_mut().for_each(|column| column.save(command, world, seats));
+            self.columns.iter_mut().for_each(|column| column.save(command, world, whereabouts));
         });
         let tick = world.increment_change_tick();
         let mark = handle.as_ref().map(|handle| handle.mark(frame));

@@ -6,7 +6,7 @@ use core::ops::Range;
 use core::{fmt, mem};
 
 use crate::arena::{Reader, Writer};
-use crate::codec::Codec;
+use crate::codec::{Codec, or_blank};
 use crate::engine::Request;
 use crate::engine::log::Log;
 use crate::equality::same_entries;
@@ -275,15 +275,15 @@ impl<T: Checkpoint> History<T> {
 
     /// The cursor moves last, so that a call which panics can be repeated as it was.
     fn restore(&mut self, state: &mut T, frame: u64) -> Result<(), RestoreError> {
-        let (blank, kept) =
-            (T::Codec::default(), self.kept.binary_search_by_key(&frame, |kept| kept.frame));
-        let codec = kept.map_or(&blank, |index| &self.kept[index].codec);
-        codec.check(Some(state))?;
-        self.handles.restore(state, Some(frame))?;
-        self.log.seek(frame, &mut self.image, &mut |_| {});
-        Reader::new(&self.image).restore(codec, state);
-        self.cursor = frame;
-        Ok(())
+        let kept = self.kept.binary_search_by_key(&frame, |kept| kept.frame);
+        or_blank(kept.ok().map(|index| &self.kept[index].codec), |codec| {
+            codec.check(Some(state))?;
+            self.handles.restore(state, Some(frame))?;
+            self.log.seek(frame, &mut self.image, &mut |_| {});
+            Reader::new(&self.image).restore(codec, state);
+            self.cursor = frame;
+            Ok(())
+        })
     }
 
     fn differs(&mut self, state: &T) -> bool {

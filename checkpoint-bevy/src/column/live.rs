@@ -5,7 +5,7 @@ use bevy_ecs::prelude::*;
 
 use super::cells::Cells;
 use crate::place::Place;
-use crate::roster::Seats;
+use crate::roster::Whereabouts;
 
 /// Up to this many seats for each cell, going through the tables beats looking up the cells.
 const SEATS_PER_LOOKUP: usize = 8;
@@ -26,14 +26,14 @@ pub(super) struct Live<'a, C: Component> {
     /// By table id, as far as there are seats. Empty for a sparse-set component.
     tables: Vec<Run<'a, C>>,
     cells: &'a Cells,
-    seats: Seats<'a>,
+    whereabouts: Whereabouts<'a>,
 }
 
 impl<'a, C: Component> Live<'a, C> {
     pub fn new(
         source: &'a mut Source<C>,
         world: &'a World,
-        seats: Seats<'a>,
+        whereabouts: Whereabouts<'a>,
         cells: &'a Cells,
     ) -> Self {
         let empty = |_| Run { entities: &[], cells: &[], values: &[] };
@@ -49,7 +49,7 @@ impl<'a, C: Component> Live<'a, C> {
                     Run { entities: &entities[..len], cells, values };
             }
         }
-        Self { query, tables, cells, seats }
+        Self { query, tables, cells, whereabouts }
     }
 
     /// Passes every tracked value to `visit`, and maybe others.
@@ -63,7 +63,8 @@ impl<'a, C: Component> Live<'a, C> {
         }
         for (cell, &row) in rows.iter().enumerate() {
             if let Some(value) = self.tracked(cell) {
-                let (entities, cells) = (&[self.seats.entities[row as usize]], &[cell as u32]);
+                let (entities, cells) =
+                    (&[self.whereabouts.entities[row as usize]], &[cell as u32]);
                 visit(&Run { entities, cells, values: std::slice::from_ref(value) });
             }
         }
@@ -72,7 +73,7 @@ impl<'a, C: Component> Live<'a, C> {
     /// A cell's value, if its entity is tracked.
     #[inline(always)]
     pub fn tracked(&self, cell: usize) -> Option<&'a C> {
-        let place = *self.seats.places.get(self.cells.rows()[cell] as usize)?;
+        let place = *self.whereabouts.places.get(self.cells.rows()[cell] as usize)?;
         match C::STORAGE_TYPE {
             StorageType::Table => self.tables.get(place.table())?.values.get(place.index()),
             StorageType::SparseSet if place == Place::NOWHERE => None,
@@ -83,7 +84,7 @@ impl<'a, C: Component> Live<'a, C> {
     /// A cell's value, whatever the scope of its entity.
     #[inline]
     pub fn any(&self, cell: usize) -> Option<Ref<'a, C>> {
-        let entity = *self.seats.entities.get(self.cells.rows()[cell] as usize)?;
+        let entity = *self.whereabouts.entities.get(self.cells.rows()[cell] as usize)?;
         Some(self.query.get_inner(entity).ok()?.1)
     }
 }

@@ -25,7 +25,7 @@ pub use self::writable::Writable;
 use crate::RestoreError;
 use crate::place::{Move, Place};
 use crate::restore::Past;
-use crate::roster::Seats;
+use crate::roster::Whereabouts;
 
 /// A column, with its type erased.
 ///
@@ -39,7 +39,7 @@ pub(crate) trait Column: Send + Sync {
     fn reseat(&mut self, moves: &[Move]);
 
     /// Carries out a command that saves.
-    fn save(&mut self, command: &mut Command, world: &World, seats: Seats);
+    fn save(&mut self, command: &mut Command, world: &World, whereabouts: Whereabouts);
 
     /// Notes that the world was saved to `mark` at `tick`.
     fn saved(&mut self, mark: Option<Mark>, tick: Tick);

@@ -72,7 +72,7 @@ fn differing<'a, C: 'a, S: Strategy<C>>(
 pub(super) fn pack<C, S: Strategy<C>>(run: &Run<C>, records: &mut [u8]) {
     let size = Present::<C, S>::SIZE;
     for (&cell, value) in run.cells.iter().zip(run.values) {
-        // That puts `NONE` beyond the records.
+        // Saturating keeps `NONE` beyond the records.
         let start = (cell as usize).saturating_mul(size);
         if let Some(record) = records.get_mut(start..start.saturating_add(size)) {
             Present::<C, S>::pack(value, record);

@@ -20,7 +20,7 @@ use crate::RestoreError;
 use crate::hide::is_veil;
 use crate::place::{Move, Place};
 use crate::restore::Past;
-use crate::roster::{Scope, Seats};
+use crate::roster::{Scope, Whereabouts};
 use crate::tracker::{Home, unfiltered};
 
 /// What a restore has to do.
@@ -80,9 +80,9 @@ impl<C: Writable, S: Strategy<C>> Values<C, S> {
 
     /// Tells the store which opaque values Bevy saw written to. All are saved and restored
     /// regardless; this decides which of them a restore marks as changed.
-    fn touch_written(&mut self, world: &World, seats: Seats) {
+    fn touch_written(&mut self, world: &World, whereabouts: Whereabouts) {
         let (live, now) =
-            (Live::new(&mut self.query, world, seats, &self.cells), world.read_change_tick());
+            (Live::new(&mut self.query, world, whereabouts, &self.cells), world.read_change_tick());
         for cell in 0..self.cells.rows().len() {
             if live
                 .any(cell)
@@ -106,7 +106,7 @@ impl<C: Writable, S: Strategy<C>> Values<C, S> {
     /// Fills in the plan.
     fn compare(&mut self, world: &World, past: Past) {
         let (always, rows) = (self.always(), self.cells.rows());
-        let live = Live::new(&mut self.query, world, past.roster.seats(), &self.cells);
+        let live = Live::new(&mut self.query, world, past.roster.whereabouts(), &self.cells);
         let (saved, scratch) = (self.store.saved_rows(Some(past.mark)), &mut Writer::default());
         let Plan { writes, missing, added, unseated } = &mut self.plan;
         writes.reserve(rows.len() / 8);
@@ -189,13 +189,13 @@ impl<C: Writable, S: Strategy<C>> Column for Values<C, S> {
         self.touch_unseated(vacated);
     }
 
-    fn save(&mut self, command: &mut Command, world: &World, seats: Seats) {
+    fn save(&mut self, command: &mut Command, world: &World, whereabouts: Whereabouts) {
         if self.opaque {
-            self.touch_written(world, seats);
+            self.touch_written(world, whereabouts);
         }
         // If this or another column panics, the next save finds that every value differs.
         let base = self.base.take();
-        let live = Live::new(&mut self.query, world, seats, &self.cells);
+        let live = Live::new(&mut self.query, world, whereabouts, &self.cells);
         if let Some(records) = self.store.overwrite(command) {
             live.for_each_run(|run| scan::pack::<C, S>(run, records));
         } else if !self.opaque && !self.care.unseen {
@@ -214,7 +214,7 @@ impl<C: Writable, S: Strategy<C>> Column for Values<C, S> {
 
     fn plan(&mut self, world: &World, past: Past) -> Result<(), RestoreError> {
         if self.opaque {
-            self.touch_written(world, past.roster.seats());
+            self.touch_written(world, past.roster.whereabouts());
         }
         self.store.seek(past.mark);
         self.base = Some(past.mark);
@@ -223,7 +223,7 @@ impl<C: Writable, S: Strategy<C>> Column for Values<C, S> {
         // Bytes do not settle whether these differ.
         if self.opaque || self.care.unordered {
             let always = self.always();
-            let live = Live::new(&mut self.query, world, past.roster.seats(), &self.cells);
+            let live = Live::new(&mut self.query, world, past.roster.whereabouts(), &self.cells);
             self.plan.writes.retain_mut(|(_, cell, differs)| {
                 let cell = *cell as usize;
                 let value = live.tracked(cell).or_else(|| live.any(cell).map(Ref::into_inner));

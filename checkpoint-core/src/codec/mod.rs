@@ -235,7 +235,7 @@ pub(crate) fn read_len(record: &[u8]) -> usize {
 
 /// Calls `read` with `codec`, or with a blank one in place of a codec that kept nothing.
 #[inline(always)]
-fn or_blank<C: Default, R>(codec: Option<&C>, read: impl FnOnce(&C) -> R) -> R {
+pub(crate) fn or_blank<C: Default, R>(codec: Option<&C>, read: impl FnOnce(&C) -> R) -> R {
     let blank;
     read(match codec {
         Some(codec) => codec,

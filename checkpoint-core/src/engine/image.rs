@@ -210,11 +210,7 @@ impl<T, C: Codec<T>> Image<T, C> {
     pub fn reader<'a>(&'a self) -> impl Fn(usize) -> Saved<'a, T, C> + Copy {
         let (records, extras) = (&self.records[..], &self.extras[..]);
         #[inline(always)]
-        move |row| Saved {
-            record: &records[row * C::SIZE..][..C::SIZE],
-            extra: (!C::PLAIN).then(|| &extras[row]),
-            value: PhantomData,
-        }
+        move |row| Saved::new(&records[row * C::SIZE..][..C::SIZE], extras, row)
     }
 
     /// Like [`reader`](Self::reader), for rows that may be beyond the image, if there is one.
@@ -226,7 +222,7 @@ impl<T, C: Codec<T>> Image<T, C> {
         move |row| {
             let start = row.checked_mul(C::SIZE).filter(|_| C::SIZE > 0 || row < len)?;
             let record = records.get(start..start.checked_add(C::SIZE)?)?;
-            Some(Saved { record, extra: (!C::PLAIN).then(|| &extras[row]), value: PhantomData })
+            Some(Saved::new(record, extras, row))
         }
     }
 
@@ -264,7 +260,12 @@ pub struct Saved<'a, T, C> {
     value: PhantomData<fn(&T)>,
 }
 
-impl<T, C: Codec<T>> Saved<'_, T, C> {
+impl<'a, T, C: Codec<T>> Saved<'a, T, C> {
+    #[inline(always)]
+    fn new(record: &'a [u8], extras: &'a [Extra<C>], row: usize) -> Self {
+        Self { record, extra: (!C::PLAIN).then(|| &extras[row]), value: PhantomData }
+    }
+
     /// Puts the saved fields of `value` back.
     #[inline(always)]
     pub fn restore(&self, value: &mut T) {

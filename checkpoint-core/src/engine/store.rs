@@ -81,7 +81,7 @@ impl<T, C: Codec<T>> Store<T, C> {
                 self.tapes.retain_mut(|tape| tape.ticket != *ticket || tape.keep(frames, len));
             }
             Work::Measure(Some(ticket), bytes) => {
-                *bytes += self.tape(*ticket).map_or(0, Tape::bytes)
+                *bytes += tape(&self.tapes, *ticket).map_or(0, Tape::bytes)
             }
             Work::Measure(None, bytes) => {
                 *bytes += self.ledger.bytes() + self.dirty.bytes() + self.versions.capacity() * 4;
@@ -156,7 +156,7 @@ impl<T, C: Codec<T>> Store<T, C> {
     /// The live values are left alone, so a seek need not be followed by a
     /// [`restore`](Self::restore). The rows that may differ count as touched.
     pub fn seek(&mut self, mark: Mark) -> bool {
-        if mark.frame.is_some() && self.tape(mark.ticket).is_none() {
+        if mark.frame.is_some() && tape(&self.tapes, mark.ticket).is_none() {
             return false;
         }
         let care = self.begin(mark);
@@ -310,10 +310,6 @@ impl<T, C: Codec<T>> Store<T, C> {
             stale.union(&self.dirty);
         }
     }
-
-    fn tape(&self, ticket: u32) -> Option<&Tape<T, C>> {
-        self.tapes.iter().find(|tape| tape.ticket == ticket)
-    }
 }
 
 #[inline]
@@ -324,8 +320,13 @@ fn image<'a, T, C: Codec<T>>(
 ) -> Option<&'a Image<T, C>> {
     match mark.frame {
         None => ledger.image(),
-        Some(frame) => tapes.iter().find(|tape| tape.ticket == mark.ticket)?.image(frame),
+        Some(frame) => tape(tapes, mark.ticket)?.image(frame),
     }
+}
+
+#[inline]
+fn tape<T, C>(tapes: &[Tape<T, C>], ticket: u32) -> Option<&Tape<T, C>> {
+    tapes.iter().find(|tape| tape.ticket == ticket)
 }
 
 #[inline]
