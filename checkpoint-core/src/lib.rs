@@ -38,7 +38,8 @@
 //! | `ggrs` | The `rollback` module: rollback netcode. |
 //! | `serde` | `#[checkpoint(with = Serde)]`. |
 //! | `arrayvec`, `indexmap`, `slotmap`, `smallvec` | Those crates' collections as fields. |
-//! | `bevy_ecs` | Bytes for Bevy's `Entity`. |
+//! | `bevy_asset`, `bevy_ecs`, `bevy_time` | Bevy's `Handle`, `Entity`, `Timer` and `Stopwatch` as fields. |
+//! | `inventory` | A list of the types that derive `Checkpoint`, for engine plugins. |
 
 #![no_std]
 
@@ -74,6 +75,7 @@ mod reseed;
 #[cfg(feature = "ggrs")]
 pub mod rollback;
 mod schema;
+mod search;
 mod snapshot;
 #[cfg(feature = "inspect")]
 mod view;

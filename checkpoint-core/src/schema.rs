@@ -179,16 +179,21 @@ impl Shape {
 
     /// What this type and everything in it ask of change tracking.
     pub fn total_care(&'static self) -> Care {
+        let mut care = Care::NONE;
+        self.for_each_type(|shape| care = care.and(shape.care));
+        care
+    }
+
+    /// Visits this type and every type in it, at any depth.
+    pub(crate) fn for_each_type(&'static self, mut visit: impl FnMut(&Self)) {
         let mut seen = HashSet::new();
         let mut pending = vec![self];
-        let mut care = Care::NONE;
         while let Some(shape) = pending.pop() {
             if seen.insert(core::ptr::from_ref(shape)) {
-                care = care.and(shape.care);
+                visit(shape);
                 shape.for_each_part(|part| pending.push(part()));
             }
         }
-        care
     }
 
     fn for_each_part(&self, mut visit: impl FnMut(ShapeRef)) {

@@ -73,7 +73,7 @@ fn peek<T, C: Codec<T>>(
 ) {
     let mut store = store.lock();
     let found = store.seek(mark);
-    store.park(mark);
+    store.cancel_seek(mark);
     store.image(mark).filter(|_| found).map(visit);
 }
 

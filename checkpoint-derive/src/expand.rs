@@ -22,6 +22,9 @@ pub fn derive(input: &Input) -> TokenStream {
     let codecs = plan.all_saved().map(|field| &field.codec);
     let (methods, shape, markers) =
         (methods::codec_items(&plan), shape::method(&plan), markers(&plan));
+    let name = &input.syntax.ident;
+    let listing =
+        input.syntax.generics.params.is_empty().then(|| quote!(__cp::list_derived!(#name);));
     scoped(
         Some(&input.attrs),
         &quote! {
@@ -59,6 +62,8 @@ pub fn derive(input: &Input) -> TokenStream {
             impl #parameters __cp::Known for #this #own_clause {}
 
             #markers
+
+            #listing
         },
     )
 }

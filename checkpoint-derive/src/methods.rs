@@ -239,9 +239,11 @@ fn slices(plan: &Plan) -> Option<TokenStream> {
     })
 }
 
-/// Goes field by field, for a struct that may not be whole.
+/// Goes field by field, for a struct that may not be whole, or whose hook a rebuild would run.
 fn duplicate(plan: &Plan) -> Option<TokenStream> {
-    let whole = plan.input.is_enum || !(plan.has_untagged() || plan.complex().next().is_some());
+    let has_hook = plan.input.attrs.after_restore.is_some();
+    let is_plain = !(has_hook || plan.has_untagged() || plan.complex().next().is_some());
+    let whole = plan.input.is_enum || is_plain;
     let VariantPlan { source, path, saved, reset } = plan.variants.first().filter(|_| !whole)?;
     let this = &plan.nodes.this;
     let fields = source.fields.iter().map(|field| {

@@ -23,34 +23,6 @@ mod arrayvec {
     }
 }
 
-/// Saved by `Copy`, an `Entity` would have no bytes, and so could not be compared.
-#[cfg(feature = "bevy_ecs")]
-mod bevy_ecs {
-    use ::bevy_ecs::entity::Entity;
-
-    use crate::{Convert, Via};
-
-    #[derive(Debug)]
-    pub struct Bits;
-
-    leaf! { [] Entity => Via<Bits, Self>; }
-
-    impl Convert<Entity> for Bits {
-        type State = u64;
-        const PURE: bool = true;
-
-        #[inline]
-        fn to_state(entity: &Entity) -> u64 {
-            entity.to_bits()
-        }
-
-        #[inline]
-        fn from_state(bits: u64) -> Entity {
-            Entity::try_from_bits(bits).unwrap_or(Entity::PLACEHOLDER)
-        }
-    }
-}
-
 #[cfg(feature = "smallvec")]
 mod smallvec {
     use ::smallvec::{Array, SmallVec};

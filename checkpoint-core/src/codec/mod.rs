@@ -4,6 +4,7 @@
 mod macros;
 
 mod array;
+mod bevy;
 mod boxed;
 pub mod branchless;
 mod choice;

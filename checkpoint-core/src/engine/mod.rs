@@ -29,6 +29,7 @@
 mod bitio;
 pub(crate) mod bits;
 mod claims;
+pub(crate) mod derived;
 pub(crate) mod image;
 mod lanes;
 mod ledger;
@@ -39,6 +40,8 @@ mod store;
 mod tape;
 mod timeline;
 
+#[cfg(feature = "inventory")]
+pub use self::derived::is_derived;
 pub use self::image::Saved;
 pub use self::store::Store;
 pub(crate) use self::timeline::Work;

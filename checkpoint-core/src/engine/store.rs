@@ -228,7 +228,7 @@ impl<T, C: Codec<T>> Store<T, C> {
         }
         self.spread(mark);
         // A hook or a setter may have left a saved field other than it was saved.
-        if self.care().visit { self.park(mark) } else { self.dirty.clear() }
+        if self.care().visit { self.cancel_seek(mark) } else { self.dirty.clear() }
     }
 
     #[inline]
@@ -254,7 +254,7 @@ impl<T, C: Codec<T>> Store<T, C> {
             any = any
                 || get(row).is_some_and(|value| incomparable || store.differs(mark, row, value));
         });
-        self.park(mark);
+        self.cancel_seek(mark);
         any
     }
 
@@ -288,8 +288,23 @@ impl<T, C: Codec<T>> Store<T, C> {
         care
     }
 
-    /// Ends a seek that restores nothing, so that its rows do not count as written to.
-    pub(crate) fn park(&mut self, mark: Mark) {
+    /// Ends a [`seek`](Self::seek) that restores nothing, so that its rows do not count as written to.
+    ///
+    /// ```
+    /// # use checkpoint_core::engine::{Request, Store, Timeline};
+    /// let (mut timeline, mut store, mut flag) = (<Timeline>::default(), <Store<u8>>::default(), None);
+    /// store.grow(1);
+    /// timeline.request(&mut flag, Request::Save, &mut |it| store.command(it, |_| Some(&3)));
+    /// store.touch(0);
+    ///
+    /// let mark = flag.as_ref().unwrap().mark(None);
+    /// store.seek(mark);
+    /// store.cancel_seek(mark);
+    /// assert_eq!(store.touched().count(), 0);
+    /// store.seek(mark);
+    /// assert_eq!(store.touched().count(), 1);
+    /// ```
+    pub fn cancel_seek(&mut self, mark: Mark) {
         let (dirty, stale) = self.dirty_and_stale(mark);
         stale.union(dirty);
         dirty.clear();

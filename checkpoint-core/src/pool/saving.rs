@@ -74,7 +74,7 @@ impl<T: Checkpoint> Collection for Pool<T> {
         let result = self.roster.saved_keys(mark).try_for_each(|key| {
             self.column.check(mark, key.id.index(), self.graves.get_mut(key).as_deref())
         });
-        self.column.store.get_mut().park(mark);
+        self.column.store.get_mut().cancel_seek(mark);
         result
     }
 

@@ -7,6 +7,9 @@ pub use core::marker::PhantomData;
 pub use core::prelude::v1::{Clone, Default, None, Ok, Option, Result, Some, Sync};
 pub use core::primitive::{bool, u8, usize};
 
+#[cfg(feature = "inventory")]
+pub use inventory;
+
 pub use self::probe::*;
 pub use crate::arena::{Reader, Writer};
 pub use crate::codec::branchless::{Bin, payload, put_either, put_payload, suits};
@@ -16,6 +19,9 @@ pub use crate::codec::{
 };
 pub use crate::codec::{forget, pack_each, put, restore_each, whole};
 use crate::collection::Collection;
+#[cfg(feature = "inventory")]
+pub use crate::engine::derived::Derived;
+pub use crate::engine::derived::list_derived;
 pub use crate::schema::{Care, Field, Form, Shape, Variant, tag_size};
 pub use crate::{Checkpoint, Convert, Each, RestoreError};
 

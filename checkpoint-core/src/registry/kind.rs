@@ -76,7 +76,7 @@ pub trait Kind: Any {
     /// See [`Store::seek`](crate::engine::Store::seek). The methods below follow a successful one.
     fn seek(&mut self, mark: Mark) -> bool;
 
-    fn park(&mut self, mark: Mark);
+    fn cancel_seek(&mut self, mark: Mark);
 
     fn check(&mut self, mark: Mark, row: usize, key: Key) -> Result<(), RestoreError>;
 
@@ -154,8 +154,8 @@ impl<T: Checkpoint + 'static> Kind for Typed<T> {
         self.column.store.get_mut().seek(mark)
     }
 
-    fn park(&mut self, mark: Mark) {
-        self.column.store.get_mut().park(mark);
+    fn cancel_seek(&mut self, mark: Mark) {
+        self.column.store.get_mut().cancel_seek(mark);
     }
 
     fn check(&mut self, mark: Mark, row: usize, key: Key) -> Result<(), RestoreError> {

@@ -227,7 +227,7 @@ impl<S: Threads> Collection for RegistryOf<S> {
             }
             S::open_mut(&mut kinds[node.kind as usize]).check(mark, node.row as usize, key)
         });
-        scratch.kinds.iter().for_each(|&index| S::open_mut(&mut kinds[index]).park(mark));
+        scratch.kinds.iter().for_each(|&index| S::open_mut(&mut kinds[index]).cancel_seek(mark));
         result
     }
 
