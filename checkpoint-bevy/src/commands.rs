@@ -2,11 +2,15 @@
 
 use bevy_ecs::prelude::*;
 
-use crate::tracker::Tracker;
-use crate::{
-    CheckpointRestored, CheckpointSaved, Checkpoints, RestoreError, RestoreFailed, Slot, column,
-    destroy, restore,
-};
+use crate::common::checkpoints::Checkpoints;
+use crate::common::error::RestoreError;
+use crate::common::events::{CheckpointRestored, CheckpointSaved, DestroyCause, RestoreFailed};
+use crate::common::requests;
+use crate::common::slot::Slot;
+use crate::despawn::destroy;
+use crate::despawn::records::Records;
+use crate::tracker::report::Forgotten;
+use crate::tracker::state::Tracker;
 
 /// Saves, restores and rewinds, on `Commands` and on the `World`.
 ///
@@ -28,6 +32,10 @@ use crate::{
 /// assert_eq!(world.get::<Transform>(player).unwrap().translation.x, 0.0);
 /// # Ok::<(), checkpoint_bevy::RestoreError>(())
 /// ```
+///
+/// A call is carried out at once, or at the next sync point if it is on `Commands`. In a schedule
+/// that runs a physics engine, and in a state transition, it waits until that has ended. A restore
+/// on the `World` then returns `Ok`, and reports a refusal as one on `Commands` does.
 ///
 /// # Panics
 ///
@@ -77,7 +85,7 @@ impl CheckpointCommands for World {
 
     fn save_checkpoint_to(&mut self, slot: impl Into<Slot>) {
         let slot = slot.into();
-        Tracker::when_idle(self, |world| {
+        requests::submit(self, |world| {
             if Tracker::run(world, |tracker, world| tracker.save(world, &slot)) {
                 world.trigger(CheckpointSaved { slot });
                 world.flush();
@@ -86,36 +94,24 @@ impl CheckpointCommands for World {
     }
 
     fn restore_checkpoint_from(&mut self, slot: impl Into<Slot>) -> Self::Outcome {
-        let slot = slot.into();
-        restore_with(self, Some(slot.clone()), |tracker, world| {
-            let (mark, moment) = world.resource::<Checkpoints>().find_slot(&slot)?;
-            tracker.restore(world, mark, moment)
-        })
+        restore_directly(self, Target::Slot(slot.into()))
     }
 
     fn forget_checkpoint(&mut self, slot: impl Into<Slot>) {
         let slot = slot.into();
-        Tracker::soon(self, move |_, world| {
-            world.resource_mut::<Checkpoints>().slots.remove(&slot);
-        });
+        submit(self, move |_, world| _ = world.resource_mut::<Checkpoints>().slots.remove(&slot));
     }
 
     fn clear_checkpoints(&mut self) {
-        Tracker::soon(self, |_, world| world.resource_mut::<Checkpoints>().clear());
+        submit(self, |_, world| world.resource_mut::<Checkpoints>().clear());
     }
 
     fn record_frame(&mut self) {
-        Tracker::soon(self, Tracker::record_frame);
+        submit(self, Tracker::record_frame);
     }
 
     fn rewind(&mut self, frames: usize) -> Self::Outcome {
-        restore_with(self, None, |tracker, world| {
-            let (mark, moment) = world.resource::<Checkpoints>().find_frame(frames)?;
-            let returned = tracker.restore(world, mark, moment)?;
-            world.resource_mut::<Checkpoints>().pop_frames(frames);
-            tracker.trim_recording(world);
-            Ok(returned)
-        })
+        restore_directly(self, Target::FramesBack(frames))
     }
 
     fn destroy_resource<R: Resource>(&mut self) {
@@ -125,19 +121,64 @@ impl CheckpointCommands for World {
     }
 }
 
-/// Runs `restore`, then announces what it did.
-fn restore_with(
+fn submit(
     world: &mut World,
-    slot: Option<Slot>,
-    restore: impl FnOnce(&mut Tracker, &mut World) -> Result<restore::Returned, RestoreError>,
-) -> Result<(), RestoreError> {
-    if Tracker::is_busy(world) {
+    operation: impl FnOnce(&mut Tracker, &mut World) + Send + Sync + 'static,
+) {
+    requests::submit(world, |world| Tracker::run(world, operation));
+}
+
+/// What a restore goes back to.
+enum Target {
+    Slot(Slot),
+    FramesBack(usize),
+}
+
+fn restore_directly(world: &mut World, target: Target) -> Result<(), RestoreError> {
+    if requests::is_busy(world) {
         return Err(RestoreError::Busy);
     }
+    if requests::is_blocked(world) {
+        submit_restore(world, target);
+        return Ok(());
+    }
+    // What was asked for earlier comes first.
+    world.flush();
+    requests::serve(world);
+    let result = restore(world, target);
+    requests::serve(world);
+    result
+}
+
+fn submit_restore(world: &mut World, target: Target) {
+    requests::submit(world, |world| {
+        if let Err(error) = restore(world, target) {
+            world.trigger(RestoreFailed { error: error.clone() });
+            world.commands().queue(|_: &mut World| Err::<(), _>(BevyError::error(error)));
+            world.flush();
+        }
+    });
+}
+
+fn restore(world: &mut World, target: Target) -> Result<(), RestoreError> {
     Tracker::run(world, |tracker, world| {
-        restore(tracker, world)?.announce(world);
+        let checkpoints = world.resource::<Checkpoints>();
+        let (mark, save) = match &target {
+            Target::Slot(slot) => checkpoints.find_slot(slot)?,
+            Target::FramesBack(frames) => checkpoints.find_frame(*frames)?,
+        };
+        let outcome = tracker.restore(world, mark, &save)?;
+        let slot = match target {
+            Target::Slot(slot) => Some(slot),
+            Target::FramesBack(frames) => {
+                world.resource_mut::<Checkpoints>().pop_frames(frames);
+                tracker.trim_recording(world);
+                None
+            }
+        };
+        outcome.returned.announce(world);
         world.trigger(CheckpointRestored { slot });
-        Ok(())
+        outcome.result
     })
 }
 
@@ -150,8 +191,8 @@ impl CheckpointCommands for Commands<'_, '_> {
     }
 
     fn restore_checkpoint_from(&mut self, slot: impl Into<Slot>) {
-        let slot = slot.into();
-        queue_restore(self, |world| world.restore_checkpoint_from(slot));
+        let target = Target::Slot(slot.into());
+        self.queue(|world: &mut World| submit_restore(world, target));
     }
 
     fn forget_checkpoint(&mut self, slot: impl Into<Slot>) {
@@ -168,7 +209,7 @@ impl CheckpointCommands for Commands<'_, '_> {
     }
 
     fn rewind(&mut self, frames: usize) {
-        queue_restore(self, move |world| world.rewind(frames));
+        self.queue(move |world: &mut World| submit_restore(world, Target::FramesBack(frames)));
     }
 
     fn destroy_resource<R: Resource>(&mut self) {
@@ -176,22 +217,34 @@ impl CheckpointCommands for Commands<'_, '_> {
     }
 }
 
-fn queue_restore(
-    commands: &mut Commands,
-    restore: impl FnOnce(&mut World) -> Result<(), RestoreError> + Send + Sync + 'static,
-) {
-    commands.queue(|world: &mut World| {
-        Tracker::when_idle(world, |world| {
-            if let Err(error) = restore(world) {
-                world.trigger(RestoreFailed { error: error.clone() });
-                world.commands().queue(|_: &mut World| Err::<(), _>(BevyError::error(error)));
-                world.flush();
-            }
-        });
-    });
+/// Lists the state that checkpoints leave out: what has changed since the oldest one, and what the
+/// restores so far have [logged](Checkpoints::set_reporting). For a test that plays a level.
+///
+/// ```
+/// # use {bevy_app::App, bevy_ecs::prelude::*, checkpoint_bevy::prelude::*};
+/// #[derive(Component, Checkpoint)]
+/// struct Ammo(u32);
+///
+/// let mut app = App::new();
+/// let world = app.add_plugins(CheckpointPlugin).world_mut();
+/// let gun = world.spawn((CheckpointAware, Ammo(6))).id();
+/// world.save_checkpoint();
+/// world.get_mut::<Ammo>(gun).unwrap().0 -= 1;
+///
+/// let forgotten = checkpoint_bevy::find_forgotten(world);
+/// assert_eq!(forgotten[0].line, "app.checkpoint_component::<Ammo>()");
+/// ```
+///
+/// # Panics
+///
+/// If the app lacks the [`CheckpointPlugin`](crate::CheckpointPlugin), or from inside a save or a
+/// restore.
+pub fn find_forgotten(world: &mut World) -> Vec<Forgotten> {
+    world.flush();
+    Tracker::run(world, Tracker::find_forgotten)
 }
 
-/// Despawning that a restore can undo, on `EntityCommands` and on `EntityWorldMut`.
+/// A despawn that keeps the id for a restore, on `EntityCommands` and on `EntityWorldMut`.
 ///
 /// ```
 /// # use {bevy_ecs::prelude::*, checkpoint_bevy::prelude::*};
@@ -211,10 +264,11 @@ fn queue_restore(
 ///
 /// If the app lacks the [`CheckpointPlugin`](crate::CheckpointPlugin).
 pub trait Destroy {
-    /// Takes the entity and its descendants out of the game.
+    /// Takes the entity and its descendants out of the game, as `despawn` does.
     ///
-    /// Those that a checkpoint holds become [`Destroyed`](crate::Destroyed), and are despawned
-    /// when no checkpoint does. The rest are despawned at once. Destroying twice is harmless.
+    /// Hooks, observers and `RemovedComponents` see it go. But if a checkpoint holds it, its id stays
+    /// behind as [`Destroyed`](crate::Destroyed), and a restore brings it back under that id, with
+    /// components that could not have been copied. Destroying twice is harmless.
     fn destroy(&mut self);
 
     /// Removes a component, keeping the value for a restore to put back.
@@ -225,16 +279,27 @@ pub trait Destroy {
 
 impl Destroy for EntityWorldMut<'_> {
     fn destroy(&mut self) {
-        let roots = vec![self.id()];
+        let entity = self.id();
         self.world_scope(|world| {
-            Tracker::soon(world, |tracker, world| destroy::subtrees(tracker, world, roots));
+            requests::exclusively(world, |world| {
+                destroy::subtrees(world, vec![entity], DestroyCause::Game)
+            });
+            Tracker::tidy(world);
+            requests::serve(world);
         });
     }
 
     fn destroy_component<C: Component>(&mut self) -> &mut Self {
+        let entity = self.id();
         if let Some(value) = self.take::<C>() {
-            let entity = self.id();
-            self.world_scope(|world| column::keep_spare(&mut world.into(), entity, value));
+            self.world_scope(|world| {
+                let component = world.register_component::<C>();
+                if let Some(mut records) =
+                    world.get_resource_mut::<Records>().filter(|it| it.holds(entity))
+                {
+                    records.put_removed(entity, component, Box::new(value));
+                }
+            });
         }
         self
     }

@@ -28,48 +28,54 @@
 //!
 //! | To | Use |
 //! |---|---|
-//! | say what is saved | [`CheckpointAware`], [`CheckpointExempt`], [`CheckpointApp`] |
+//! | say what is saved | [`CheckpointAware`], [`CheckpointExempt`], [`CheckpointApp`], [`CheckpointStateApp`] |
 //! | save, restore and rewind | [`CheckpointCommands`], [`Checkpoints`] |
-//! | despawn so that a restore can undo it | [`Destroy`] |
-//! | follow along | [`EntityDestroyed`], [`EntityRevived`], [`CheckpointRestored`] |
+//! | bring back more from a `despawn` | [`CheckpointKeepApp`] |
+//! | despawn, and keep the id for a restore | [`Destroy`] |
+//! | follow along | [`being_restored`], [`just_restored`], [`EntityDestroyed`], [`CheckpointRestored`] |
+//! | find what is not saved | [`find_forgotten`] |
+//!
+//! # Features
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `2d`, `3d`, `animation`, on by default | Their types in [`checkpoint_visuals`](CheckpointApp::checkpoint_visuals). |
+//! | `scene`, on by default | Models that load late or are swapped. |
+//! | `audio` | Sounds that pause and resume, and that come back from a plain `despawn`. |
+//! | `avian2d`, `avian3d` | The modules of those names, which make a restore of the physics exact. |
 
 mod app;
-mod audio;
-mod census;
-mod checkpoints;
+#[cfg(feature = "avian2d")]
+#[path = "avian/avian2d.rs"]
+pub mod avian2d;
+#[cfg(feature = "avian3d")]
+#[path = "avian/avian3d.rs"]
+pub mod avian3d;
 mod column;
 mod commands;
-mod destroy;
-mod error;
-mod events;
-mod frame;
-mod hide;
-mod markers;
-mod mirror;
-mod place;
-mod relation;
-#[cfg(feature = "render")]
-mod render;
-mod restore;
-mod roster;
-mod survey;
-mod table;
+mod common;
+mod despawn;
+mod presets;
+mod rows;
 mod tracker;
-mod wreck;
 
 pub use checkpoint_core;
 
 pub use self::app::{CheckpointApp, CheckpointPlugin};
-pub use self::checkpoints::{Checkpoints, Slot};
-pub use self::column::{ByClone, ByCopy, ByEq, ByFields, Strategy, Writable};
-pub use self::commands::{CheckpointCommands, Destroy};
-pub use self::error::RestoreError;
-pub use self::events::{
-    CheckpointRestored, CheckpointSaved, EntityDestroyed, EntityRebuilt, EntityRevived,
-    RestoreFailed,
+pub use self::column::strategy::{ByClone, ByCopy, ByEq, ByFields, Strategy};
+pub use self::commands::{CheckpointCommands, Destroy, find_forgotten};
+pub use self::common::checkpoints::{Checkpoints, being_restored, just_restored};
+pub use self::common::error::RestoreError;
+pub use self::common::events::{
+    CheckpointRestored, CheckpointSaved, DestroyCause, EntityDestroyed, EntityRebuilt,
+    EntityRevived, RestoreFailed,
 };
-pub use self::hide::Destroyed;
-pub use self::markers::{CheckpointAware, CheckpointExempt};
+pub use self::common::markers::{CheckpointAware, CheckpointExempt, Destroyed};
+pub use self::common::slot::Slot;
+pub use self::common::writable::Writable;
+pub use self::despawn::keep::{CheckpointKeepApp, Cloneables};
+pub use self::presets::states::{AnyState, CheckpointStateApp};
+pub use self::tracker::report::Forgotten;
 
 /// Everything that a game needs, the `Checkpoint` derive included.
 pub mod prelude {
@@ -77,8 +83,9 @@ pub mod prelude {
 
     pub use crate::{
         ByClone, ByCopy, ByEq, CheckpointApp, CheckpointAware, CheckpointCommands,
-        CheckpointExempt, CheckpointPlugin, CheckpointRestored, CheckpointSaved, Checkpoints,
-        Destroy, Destroyed, EntityDestroyed, EntityRebuilt, EntityRevived, RestoreFailed,
+        CheckpointExempt, CheckpointKeepApp, CheckpointPlugin, CheckpointRestored, CheckpointSaved,
+        CheckpointStateApp, Checkpoints, Destroy, DestroyCause, Destroyed, EntityDestroyed,
+        EntityRebuilt, EntityRevived, RestoreFailed, being_restored, just_restored,
     };
 }
 

@@ -9,8 +9,8 @@
 //! records        [ b | c | a ]
 //! ```
 
-use crate::place::Place;
-use crate::table::{NONE, look_up, put};
+use crate::common::lists::{NONE, look_up, put};
+use crate::rows::place::Place;
 
 #[derive(Default)]
 pub(super) struct Cells {

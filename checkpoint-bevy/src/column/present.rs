@@ -3,7 +3,7 @@
 use checkpoint_core::RestoreError;
 use checkpoint_core::engine::{Care, Codec, Form, Reader, Saved, Shape, Writer};
 
-use super::Strategy;
+use super::strategy::Strategy;
 
 /// The codec of `S`, followed by a byte that is 1. A vacant record is all zeros.
 pub(super) struct Present<T, S: Strategy<T>>(pub S::Codec);

@@ -3,10 +3,10 @@
 use bevy_ecs::prelude::*;
 use checkpoint_core::engine::{Codec, Mark, Saved, Store, Writer};
 
-use super::Strategy;
-use super::live::{Live, Run};
 use super::present::Present;
-use crate::table::{NONE, ones};
+use super::strategy::Strategy;
+use super::world_values::{Run, WorldValues};
+use crate::common::lists::{NONE, ones};
 
 /// Whether `value` is not as it was saved, as far as bytes or `==` can tell.
 #[inline(always)]
@@ -27,7 +27,7 @@ pub(super) fn differs<C, S: Strategy<C>>(
 pub(super) fn for_each_differing<C: Component, S: Strategy<C>>(
     store: &Store<C, Present<C, S>>,
     mark: Option<Mark>,
-    live: &Live<C>,
+    live: &WorldValues<C>,
     all: bool,
     mut visit: impl FnMut(Entity, u32, bool),
 ) {

@@ -1,31 +1,34 @@
 //! Saves and restores one component type, by comparing values.
 
-use std::any::{Any, type_name};
+use std::any::type_name;
+use std::collections::HashSet;
 use std::mem::take;
 
 use bevy_ecs::change_detection::Tick;
 use bevy_ecs::component::{ComponentId, ComponentMutability};
-use bevy_ecs::entity::EntityHashMap;
+use bevy_ecs::entity::EntityHashSet;
 use bevy_ecs::prelude::*;
 use checkpoint_core::engine::{Care, Codec, Command, Mark, Store, Writer};
 
 use super::cells::Cells;
-use super::live::{Live, Source};
+use super::erased::Column;
 use super::present::Present;
-use super::rename::rename;
-use super::spares::{self, Spares};
-use super::writable::Access;
-use super::{Column, Strategy, Writable, scan};
-use crate::RestoreError;
-use crate::hide::is_veil;
-use crate::place::{Move, Place};
-use crate::restore::Past;
-use crate::roster::{Scope, Whereabouts};
-use crate::tracker::{Home, unfiltered};
+use super::renaming::Renaming;
+use super::scan;
+use super::strategy::Strategy;
+use super::world_values::{Source, WorldValues};
+use crate::common::error::RestoreError;
+use crate::common::writable::{Access, Writable, unfiltered};
+use crate::despawn::capture::copy_when_removed;
+use crate::despawn::catalog::{Catalog, Saved};
+use crate::despawn::ops::unbox;
+use crate::despawn::records::Records;
+use crate::rows::entity_rows::{SavedRows, Scope, Whereabouts};
+use crate::rows::place::{Move, Place};
 
-/// What a restore has to do.
+/// How the world differs from a save.
 #[derive(Default)]
-struct Plan {
+struct Differences {
     /// Each value to write, its cell, and whether that changes it.
     writes: Vec<(Entity, u32, bool)>,
     /// The cells whose values were removed.
@@ -48,10 +51,13 @@ pub(crate) struct Values<C: Writable, S: Strategy<C>> {
     /// Unless it is opaque, a cell with no seat is touched, or else vacant in the state at `base`.
     store: Store<C, Present<C, S>>,
     cells: Cells,
-    spares: Spares<C>,
-    plan: Plan,
+    differences: Differences,
     /// The state that the store last saved or sought, if that is known.
     base: Option<Mark>,
+    /// Whether a seek has been neither finished nor cancelled.
+    seeking: bool,
+    /// The cells whose values this restore has inserted, if the type has restore hooks.
+    inserted: HashSet<usize>,
     /// When the world was last saved or restored.
     synced: Tick,
 }
@@ -59,8 +65,11 @@ pub(crate) struct Values<C: Writable, S: Strategy<C>> {
 impl<C: Writable, S: Strategy<C>> Values<C, S> {
     pub fn register(world: &mut World) -> Self {
         let partial = Present::<C, S>::is_partial();
+        let saved = if partial { Saved::InPart } else { Saved::Whole };
+        Catalog::declare::<C>(world, |declared| declared.column = Some(saved));
+        Catalog::declare_ops::<C>(world, |ops| ops.add_codec::<C, S::Codec>());
         if partial {
-            world.add_observer(spares::rescue::<C, S::Codec>);
+            copy_when_removed::<C, Remove<C>>(world);
         }
         Self {
             id: world.register_component::<C>(),
@@ -71,9 +80,10 @@ impl<C: Writable, S: Strategy<C>> Values<C, S> {
             partial,
             store: Store::default(),
             cells: Cells::default(),
-            spares: Spares::default(),
-            plan: Plan::default(),
+            differences: Differences::default(),
             base: None,
+            seeking: false,
+            inserted: HashSet::new(),
             synced: Tick::new(0),
         }
     }
@@ -81,13 +91,11 @@ impl<C: Writable, S: Strategy<C>> Values<C, S> {
     /// Tells the store which opaque values Bevy saw written to. All are saved and restored
     /// regardless; this decides which of them a restore marks as changed.
     fn touch_written(&mut self, world: &World, whereabouts: Whereabouts) {
-        let (live, now) =
-            (Live::new(&mut self.query, world, whereabouts, &self.cells), world.read_change_tick());
+        let values = WorldValues::new(&mut self.query, world, whereabouts, &self.cells);
+        let now = world.read_change_tick();
+        let is_written = |value: Ref<C>| value.last_changed().is_newer_than(self.synced, now);
         for cell in 0..self.cells.rows().len() {
-            if live
-                .any(cell)
-                .is_some_and(|value| value.last_changed().is_newer_than(self.synced, now))
-            {
+            if values.any(cell).is_some_and(is_written) {
                 self.store.touch(cell);
             }
         }
@@ -95,7 +103,9 @@ impl<C: Writable, S: Strategy<C>> Values<C, S> {
 
     /// The store looks at every opaque value anyway, and would take a touch for a write.
     fn touch_unseated(&mut self, cells: Vec<usize>) {
-        cells.into_iter().filter(|_| !self.opaque).for_each(|cell| self.store.touch(cell));
+        if !self.opaque {
+            cells.into_iter().for_each(|cell| self.store.touch(cell));
+        }
     }
 
     /// Whether a value whose bytes are as saved may still have to be restored.
@@ -103,81 +113,167 @@ impl<C: Writable, S: Strategy<C>> Values<C, S> {
         self.opaque || (self.care.visit && C::Mutability::MUTABLE)
     }
 
-    /// Fills in the plan.
-    fn compare(&mut self, world: &World, past: Past) {
+    /// Compares every tracked value with the save.
+    fn compare_tracked(&mut self, world: &World, past: SavedRows) {
         let (always, rows) = (self.always(), self.cells.rows());
-        let live = Live::new(&mut self.query, world, past.roster.whereabouts(), &self.cells);
-        let (saved, scratch) = (self.store.saved_rows(Some(past.mark)), &mut Writer::default());
-        let Plan { writes, missing, added, unseated } = &mut self.plan;
+        let values = WorldValues::new(&mut self.query, world, past.rows.whereabouts(), &self.cells);
+        let saved = self.store.saved_rows(Some(past.mark));
+        let Differences { writes, added, .. } = &mut self.differences;
         writes.reserve(rows.len() / 8);
-        scan::for_each_differing(
-            &self.store,
-            Some(past.mark),
-            &live,
-            always,
-            |entity, cell, differs| {
-                if saved(cell as usize).is_some_and(|saved| Present::is_in(&saved)) {
-                    writes.push((entity, cell, differs));
-                } else if past.status(rows[cell as usize] as usize).scope == Scope::Tracked {
-                    added.push(entity);
-                }
-            },
-        );
+        let note = |entity, cell, differs| {
+            if saved(cell as usize).is_some_and(|saved| Present::is_in(&saved)) {
+                writes.push((entity, cell, differs));
+            } else if past.status(rows[cell as usize] as usize).scope == Scope::Tracked {
+                added.push(entity);
+            }
+        };
+        scan::for_each_differing(&self.store, Some(past.mark), &values, always, note);
+    }
+
+    /// Looks for the saved values that are on no tracked entity now.
+    fn compare_unseated(&mut self, world: &World, past: SavedRows) {
+        let (always, rows) = (self.always(), self.cells.rows());
+        let values = WorldValues::new(&mut self.query, world, past.rows.whereabouts(), &self.cells);
+        let (saved, scratch) = (self.store.saved_rows(Some(past.mark)), &mut Writer::default());
+        let Differences { writes, missing, unseated, .. } = &mut self.differences;
         for cell in self.store.touched() {
-            let wanted = |saved: &_| Present::is_in(saved) && live.tracked(cell).is_none();
+            let wanted = |saved: &_| Present::is_in(saved) && values.tracked(cell).is_none();
             let Some(saved) = saved(cell).filter(wanted) else { continue };
             unseated.push(cell);
-            let Some(value) = live.any(cell).filter(|_| !is_veil::<C>()) else {
+            let entity = past.rows.entities[rows[cell] as usize];
+            let Some(value) = values.any(cell).filter(|_| !past.rows.is_gone(entity)) else {
                 missing.push(cell);
                 continue;
             };
             let differs = scan::differs(&saved, &value, scratch);
             if differs || always {
-                writes.push((past.roster.entities[rows[cell] as usize], cell as u32, differs));
+                writes.push((entity, cell as u32, differs));
             }
         }
     }
 
-    /// Finds out whether every step of the plan can be carried out.
-    fn check(&self, world: &World, past: Past) -> Result<(), RestoreError> {
+    /// Decides whether each write is a change, where the bytes do not settle that.
+    fn refine_writes(&mut self, world: &World, past: SavedRows) {
+        let keeps_equal = self.always() && C::Mutability::MUTABLE;
+        let values = WorldValues::new(&mut self.query, world, past.rows.whereabouts(), &self.cells);
+        self.differences.writes.retain_mut(|(_, cell, differs)| {
+            let cell = *cell as usize;
+            let value = values.tracked(cell).or_else(|| values.any(cell).map(Ref::into_inner));
+            *differs = value.is_some_and(|value| self.store.differs(past.mark, cell, value));
+            *differs || keeps_equal
+        });
+    }
+
+    /// Takes out of the differences those that cannot be undone, and returns the first of them.
+    fn drop_impossible(&mut self, world: &World, past: SavedRows) -> Result<(), RestoreError> {
         let (saved, component) = (self.store.saved_rows(Some(past.mark)), type_name::<C>());
-        let check = |entity, cell, value: Option<&C>| match saved(cell).zip(value) {
-            Some((saved, value)) => saved.check(value).map_err(|cause| RestoreError::Refused {
-                entity,
-                component,
-                cause,
-            }),
-            None => Ok(()),
+        let check = |entity, cell, value: Option<&C>| {
+            let checked =
+                saved(cell).zip(value).map_or(Ok(()), |(saved, value)| saved.check(value));
+            checked.map_err(|cause| RestoreError::Refused { entity, component, cause })
         };
-        if self.care.check {
-            for &(entity, cell, _) in &self.plan.writes {
-                check(entity, cell as usize, world.get(entity))?;
+        let records = world.resource::<Records>();
+        let check_missing = |cell: usize| {
+            let entity = past.rows.entities[self.cells.rows()[cell] as usize];
+            let removed = records.removed(entity, self.id);
+            if removed.is_some() || saved(cell).and_then(|saved| saved.rebuild()).is_some() {
+                return check(entity, cell, removed);
             }
+            let name = Records::name(world, entity);
+            let record = records.get(entity);
+            Err(match record.and_then(|record| record.lost().find(|kind| kind.id == self.id)) {
+                Some(kind) => {
+                    RestoreError::Despawned { entity, name, lost: vec![kind.name.clone()] }
+                }
+                None => RestoreError::Removed { entity, name, component },
+            })
+        };
+
+        let mut first = Ok(());
+        let mut passes = |result: Result<(), RestoreError>| {
+            let passed = result.is_ok();
+            if first.is_ok() {
+                first = result;
+            }
+            passed
+        };
+        let Differences { writes, missing, .. } = &mut self.differences;
+        if self.care.check {
+            writes.retain(|&(entity, cell, _)| {
+                passes(check(entity, cell as usize, world.get(entity)))
+            });
         }
-        for &cell in self.plan.missing.iter().filter(|_| self.partial) {
-            let row = self.cells.rows()[cell] as usize;
-            let (entity, spare) = (past.roster.entities[row], self.spares.get(row));
-            check(entity, cell, spare)?;
-            if spare.is_none() && saved(cell).and_then(|saved| saved.rebuild()).is_none() {
-                return Err(match past.roster.wrecks.get(&row) {
-                    Some(wreck) => wreck.error(entity, vec![format!("`{component}`")]),
-                    None => {
-                        RestoreError::Removed { entity, name: past.name(world, row), component }
-                    }
+        if self.partial {
+            missing.retain(|&cell| passes(check_missing(cell)));
+        }
+        first
+    }
+
+    fn insert(&mut self, world: &mut World, past: SavedRows, cell: usize) {
+        let Some(saved) = self.store.saved_rows(Some(past.mark))(cell) else { return };
+        let entity = past.rows.entities[self.cells.rows()[cell] as usize];
+        let removed =
+            self.partial.then(|| world.resource_mut::<Records>().take_removed(entity, self.id));
+        let value = match removed.flatten().map(unbox::<C>) {
+            Some(value) if self.care.check && saved.check(&value).is_err() => Some(value),
+            Some(mut value) => {
+                saved.restore(&mut value);
+                Some(value)
+            }
+            None => saved.rebuild(),
+        };
+        let Some(mut value) = value else { return };
+        if self.care.visit {
+            self.inserted.insert(cell);
+        }
+        if let Some(renaming) = Renaming::new(world, self.id, past.rows) {
+            renaming.apply(&mut value);
+        }
+        if let Ok(mut entity) = world.get_entity_mut(entity) {
+            entity.insert(value);
+        }
+    }
+
+    fn remove(&self, world: &mut World, entity: Entity) {
+        let value = world.get_entity_mut(entity).ok().and_then(|mut entity| entity.take::<C>());
+        if let Some(value) = value.filter(|_| self.partial) {
+            world.resource_mut::<Records>().put_removed(entity, self.id, Box::new(value));
+        }
+    }
+
+    fn write_all(&mut self, world: &mut World, past: SavedRows) {
+        let saved = self.store.saved_rows(Some(past.mark));
+        let writes = take(&mut self.differences.writes).into_iter();
+        let jobs = writes
+            .filter_map(|(entity, cell, differs)| Some((entity, (saved(cell as usize)?, differs))));
+        match Renaming::new(world, self.id, past.rows).filter(|_| jobs.size_hint().1 != Some(0)) {
+            None => {
+                C::Mutability::edit(&mut self.editor, world, jobs, |value, (saved, differs)| {
+                    saved.restore(value);
+                    differs
+                })
+            }
+            Some(renaming) => {
+                let new_ids: EntityHashSet = past.rows.aliases.values().copied().collect();
+                C::Mutability::edit(&mut self.editor, world, jobs, |value, (saved, differs)| {
+                    renaming.restore::<C, S>(value, &saved, &new_ids).unwrap_or(differs)
                 });
             }
         }
-        Ok(())
     }
 }
 
 impl<C: Writable, S: Strategy<C>> Column for Values<C, S> {
+    fn component(&self) -> ComponentId {
+        self.id
+    }
+
     fn command(&mut self, command: &mut Command) {
         self.store.command(command, |_| None);
     }
 
     fn reseat(&mut self, moves: &[Move]) {
-        let mut vacated = Vec::with_capacity(moves.len());
+        let mut vacated = Vec::new();
         for &Move { row, from, to } in moves {
             let cell = self.cells.unseat(row, from);
             match to.filter(|(_, archetype)| archetype.contains(self.id)) {
@@ -195,139 +291,125 @@ impl<C: Writable, S: Strategy<C>> Column for Values<C, S> {
         }
         // If this or another column panics, the next save finds that every value differs.
         let base = self.base.take();
-        let live = Live::new(&mut self.query, world, whereabouts, &self.cells);
+        let values = WorldValues::new(&mut self.query, world, whereabouts, &self.cells);
         if let Some(records) = self.store.overwrite(command) {
-            live.for_each_run(|run| scan::pack::<C, S>(run, records));
+            values.for_each_run(|run| scan::pack::<C, S>(run, records));
         } else if !self.opaque && !self.care.unseen {
             let mut differing = Vec::new();
-            scan::for_each_differing(&self.store, base, &live, false, |_, cell, _| {
-                differing.push(cell)
+            scan::for_each_differing(&self.store, base, &values, false, |_, cell, _| {
+                differing.push(cell);
             });
             differing.into_iter().for_each(|cell| self.store.touch(cell as usize));
         }
-        self.store.command(command, |cell| live.tracked(cell));
+        self.store.command(command, |cell| values.tracked(cell));
     }
 
     fn saved(&mut self, mark: Option<Mark>, tick: Tick) {
-        (self.base, self.synced) = (mark, tick);
-    }
-
-    fn plan(&mut self, world: &World, past: Past) -> Result<(), RestoreError> {
-        if self.opaque {
-            self.touch_written(world, past.roster.whereabouts());
-        }
-        self.store.seek(past.mark);
-        self.base = Some(past.mark);
-        self.plan = Plan::default();
-        self.compare(world, past);
-        // Bytes do not settle whether these differ.
-        if self.opaque || self.care.unordered {
-            let always = self.always();
-            let live = Live::new(&mut self.query, world, past.roster.whereabouts(), &self.cells);
-            self.plan.writes.retain_mut(|(_, cell, differs)| {
-                let cell = *cell as usize;
-                let value = live.tracked(cell).or_else(|| live.any(cell).map(Ref::into_inner));
-                *differs = value.is_some_and(|value| self.store.differs(past.mark, cell, value));
-                *differs || always && C::Mutability::MUTABLE
-            });
-        }
-        self.check(world, past)
-    }
-
-    fn remap(&mut self, world: &mut World, renamed: &EntityHashMap<Entity>) {
-        // Even a look at an immutable value through `&mut` runs its hooks, so a twin goes first.
-        let may_change = |value: &C| {
-            C::Mutability::MUTABLE
-                || S::Codec::duplicate(value).is_none_or(|mut twin| rename(&mut twin, renamed))
-        };
-        let holders = self.query.iter(world).filter(|(_, value)| may_change(value));
-        let jobs = holders.map(|(entity, _)| (entity, ())).collect::<Vec<_>>().into_iter();
-        C::Mutability::edit(&mut self.editor, world, jobs, |value, ()| rename(value, renamed));
-    }
-
-    fn insert_missing(&mut self, world: &mut World, past: Past, grown: &mut Vec<Entity>) {
-        let saved = self.store.saved_rows(Some(past.mark));
-        for &cell in &self.plan.missing {
-            let (row, Some(saved)) = (self.cells.rows()[cell] as usize, saved(cell)) else {
-                continue;
-            };
-            let spare = self.spares.take(row).map(|mut spare| {
-                saved.restore(&mut spare);
-                spare
-            });
-            if let Some(mut value) = spare.or_else(|| saved.rebuild())
-                && let Ok(mut entity) = world.get_entity_mut(past.roster.entities[row])
-            {
-                rename(&mut value, &past.roster.aliases);
-                grown.push(entity.insert(value).id());
-            }
-        }
-    }
-
-    fn apply(&mut self, world: &mut World, past: Past, grown: &[Entity]) {
-        let (writes, added) = (take(&mut self.plan.writes), take(&mut self.plan.added));
-        let (saved, aliases) = (self.store.saved_rows(Some(past.mark)), &past.roster.aliases);
-
-        for &entity in added.iter().chain(grown) {
-            let Some(row) = past.roster.row(entity) else { continue };
-            if !saved(self.cells.of(row)).is_some_and(|saved| Present::is_in(&saved))
-                && world.get_entity(entity).is_ok_and(|found| found.contains_id(self.id))
-            {
-                let value =
-                    Home::discard(world, &[entity], |world| world.entity_mut(entity).take::<C>());
-                if let Some(value) = value.filter(|_| self.partial) {
-                    self.spares.put(row, value, past.roster.timeline.now());
-                }
-            }
-        }
-
-        let jobs = writes
-            .into_iter()
-            .filter_map(|(entity, cell, differs)| Some((entity, (saved(cell as usize)?, differs))));
-        C::Mutability::edit(&mut self.editor, world, jobs, |value, (saved, differs)| {
-            if aliases.is_empty() {
-                saved.restore(value);
-                return differs;
-            }
-            // The saved value may differ only in the former id of a rebuilt entity.
-            let (codec, before) = save::<C, S>(value);
-            saved.restore(value);
-            rename(value, aliases);
-            match S::EQ {
-                Some(eq) => !eq(&codec, value),
-                None if self.care.kept => differs,
-                None => before.bytes() != save::<C, S>(value).1.bytes(),
-            }
-        });
-    }
-
-    fn settle(&mut self, mark: Mark, tick: Tick) {
-        self.store.restore(mark, |_, _| {});
-        let unseated = take(&mut self.plan).unseated;
-        self.touch_unseated(unseated);
+        self.base = mark;
         self.synced = tick;
     }
 
-    fn spares(&mut self) -> &mut dyn Any {
-        &mut self.spares
+    fn seek(&mut self, world: &World, past: SavedRows) {
+        if self.opaque {
+            self.touch_written(world, past.rows.whereabouts());
+        }
+        self.store.seek(past.mark);
+        self.base = Some(past.mark);
+        self.seeking = true;
     }
 
-    fn drop_spares(&mut self, oldest_save: u64) {
-        self.spares.expire(oldest_save);
+    fn cancel_seek(&mut self) {
+        if let Some(mark) = self.base.filter(|_| take(&mut self.seeking)) {
+            self.store.cancel_seek(mark);
+        }
+    }
+
+    fn check(&mut self, world: &World, past: SavedRows) -> Result<(), RestoreError> {
+        self.differences = Differences::default();
+        if self.care.check {
+            self.compare_tracked(world, past);
+        }
+        if self.partial {
+            self.compare_unseated(world, past);
+        }
+        self.drop_impossible(world, past)
+    }
+
+    fn compare(&mut self, world: &World, past: SavedRows) -> Result<(), RestoreError> {
+        self.differences = Differences::default();
+        self.compare_tracked(world, past);
+        self.compare_unseated(world, past);
+        if self.opaque || self.care.unordered {
+            self.refine_writes(world, past);
+        }
+        // Their hooks have run already.
+        if !self.opaque && !self.inserted.is_empty() {
+            let is_done = |cell: u32| self.inserted.contains(&(cell as usize));
+            self.differences.writes.retain(|&(_, cell, differs)| differs || !is_done(cell));
+        }
+        // Writing an immutable value runs its hooks, so it must not be for a former id alone.
+        if !C::Mutability::MUTABLE
+            && let Some(renaming) = Renaming::new(world, self.id, past.rows)
+        {
+            let saved = self.store.saved_rows(Some(past.mark));
+            let new_ids = past.rows.aliases.values().copied().collect();
+            self.differences.writes.retain(|&(entity, cell, _)| {
+                let mut copy = world.get(entity).and_then(S::Codec::duplicate);
+                let trial = copy.as_mut().zip(saved(cell as usize));
+                trial.and_then(|(copy, saved)| renaming.restore::<C, S>(copy, &saved, &new_ids))
+                    != Some(false)
+            });
+        }
+        self.drop_impossible(world, past)
+    }
+
+    fn is_saved_in(&self, mark: Mark, row: usize) -> bool {
+        self.store.saved_rows(Some(mark))(self.cells.of(row)).is_some_and(|it| Present::is_in(&it))
+    }
+
+    fn insert_saved(&mut self, world: &mut World, past: SavedRows, row: usize) {
+        self.insert(world, past, self.cells.of(row));
+    }
+
+    fn insert_and_remove(&mut self, world: &mut World, past: SavedRows) -> bool {
+        let (missing, added) =
+            (take(&mut self.differences.missing), take(&mut self.differences.added));
+        let replaces = !C::Mutability::MUTABLE && !self.differences.writes.is_empty();
+        missing.iter().for_each(|&cell| self.insert(world, past, cell));
+        added.iter().for_each(|&entity| self.remove(world, entity));
+        if replaces {
+            self.write_all(world, past);
+            // Or the store would go on taking these writes, if they are opaque, for differences.
+            self.finish_restore(past.mark, world.increment_change_tick());
+        }
+        replaces || !missing.is_empty() || !added.is_empty()
+    }
+
+    fn write(&mut self, world: &mut World, past: SavedRows) {
+        self.write_all(world, past);
+    }
+
+    fn finish_restore(&mut self, mark: Mark, tick: Tick) {
+        if take(&mut self.seeking) {
+            self.store.restore(mark, |_, _| {});
+            let unseated = take(&mut self.differences).unseated;
+            self.touch_unseated(unseated);
+        }
+        self.inserted = HashSet::new();
+        self.synced = tick;
     }
 
     fn free_row(&mut self, row: usize, place: Place) {
-        self.cells.remove(row, place).into_iter().for_each(|cell| self.store.touch(cell));
-        self.spares.take(row);
+        if let Some(cell) = self.cells.remove(row, place) {
+            self.store.touch(cell);
+        }
     }
 
     fn reset(&mut self) {
-        (self.store, self.cells, self.spares, self.plan, self.base) = Default::default();
+        self.store = Store::default();
+        self.cells = Cells::default();
+        self.differences = Differences::default();
+        self.base = None;
+        self.seeking = false;
     }
-}
-
-fn save<C, S: Strategy<C>>(value: &C) -> (S::Codec, Writer) {
-    let (mut codec, mut out) = <(S::Codec, Writer)>::default();
-    out.value(&mut codec, value);
-    (codec, out)
 }

@@ -4,11 +4,6 @@ use checkpoint_bevy::RestoreError;
 
 use crate::support::*;
 
-fn only<F: bevy_ecs::query::QueryFilter>(world: &mut World) -> Entity {
-    let [entity] = world.all::<F>()[..] else { panic!("expected exactly one entity") };
-    entity
-}
-
 #[test]
 fn a_despawned_tree_is_rebuilt_and_references_follow_it() {
     let mut app = game();
@@ -77,7 +72,7 @@ fn what_cannot_be_rebuilt_is_named_and_nothing_changes() {
 
     let error = world.restore_checkpoint().unwrap_err();
     assert!(matches!(error, RestoreError::Despawned { .. }));
-    for word in [&coin.to_string(), "gold coin", "Sprite", "`destroy`"] {
+    for word in [&coin.to_string(), "gold coin", "checkpoint_keep::<Sprite>()", "`destroy`"] {
         assert!(error.to_string().contains(word), "{word} is missing from: {error}");
     }
     assert_eq!((world.x(player), world.is_live(key), world.is_live(bullet)), (1.0, false, true));
@@ -129,14 +124,33 @@ fn an_exempt_entity_may_be_despawned() {
 }
 
 #[test]
-fn an_entity_is_not_rebuilt_without_its_exempt_child() {
+fn an_exempt_child_is_rebuilt_with_its_parent_as_it_went() {
+    let mut app = game();
+    let world = app.world_mut();
+    let player = world.root(());
+    let camera = world.child(player, (CheckpointExempt, at(1.0), Health(1)));
+    world.child(camera, Name::new("lens"));
+    world.save_checkpoint();
+    world.entity_mut(camera).insert((at(2.0), Health(2)));
+    world.despawn(player);
+    world.restore();
+    let camera = only::<With<CheckpointExempt>>(world);
+    assert_eq!((world.x(camera), world.get(camera)), (2.0, Some(&Health(2))));
+    assert_eq!(world.parent(camera), Some(only::<With<CheckpointAware>>(world)));
+    assert_eq!(world.children(camera).len(), 1);
+}
+
+#[test]
+fn an_exempt_tree_that_is_despawned_by_itself_stays_gone() {
     let mut app = game();
     let world = app.world_mut();
     let torch = world.root(());
-    world.child(torch, (CheckpointExempt, Sprite::default()));
+    let smoke = world.child(torch, CheckpointExempt);
+    world.child(smoke, Sprite::default());
     world.save_checkpoint();
-    world.despawn(torch);
-    assert!(world.restore_checkpoint().unwrap_err().to_string().contains("exempt child"));
+    world.despawn(smoke);
+    world.restore();
+    assert_eq!((world.children(torch), world.all::<With<Sprite>>()), (vec![], vec![]));
 }
 
 #[test]
@@ -200,7 +214,7 @@ fn a_despawn_is_noticed_however_much_scenery_shares_the_archetype() {
 }
 
 #[test]
-fn what_an_observer_despawns_during_a_restore_can_be_rebuilt() {
+fn what_an_observer_despawns_during_a_restore_is_rebuilt() {
     let mut app = game();
     let world = app.world_mut();
     let wall = world.root(Name::new("wall"));
@@ -209,7 +223,6 @@ fn what_an_observer_despawns_during_a_restore_can_be_rebuilt() {
     world.add_observer(move |_: On<Despawn<Health>>, mut commands: Commands| {
         commands.entity(wall).despawn();
     });
-    world.restore();
     world.restore();
     assert_eq!(
         world.query::<&Name>().iter(world).filter(|name| name.as_str() == "wall").count(),

@@ -156,15 +156,13 @@ fn a_clone_is_a_later_spawn() {
     world.save_checkpoint();
     let twin = world.entity_mut(original).clone_and_spawn();
     world.destroy(original);
-    let from_the_dead = world.entity_mut(original).clone_and_spawn();
-    assert!(!world.entity(from_the_dead).contains::<Destroyed>());
     world.restore();
     assert_eq!(world.all::<With<Health>>(), [original]);
-    assert!(!world.exists(twin) && !world.exists(from_the_dead));
+    assert!(!world.exists(twin));
 }
 
 #[test]
-fn observers_can_query_an_entity_at_its_last_despawn() {
+fn observers_can_query_a_destroyed_entity_once() {
     fn observe<E: EventPattern<Event: EntityEvent>>() {
         let mut app = game();
         app.insert_resource(Score { points: 0, deaths: 0 }).add_observer(
@@ -176,6 +174,7 @@ fn observers_can_query_an_entity_at_its_last_despawn() {
         let orc = world.root(Health(7));
         world.save_checkpoint();
         world.destroy(orc);
+        assert_eq!(world.resource::<Score>().deaths, 7);
         world.save_checkpoint();
         assert_eq!(world.resource::<Score>().deaths, 7);
     }
@@ -185,7 +184,7 @@ fn observers_can_query_an_entity_at_its_last_despawn() {
 }
 
 #[test]
-fn an_observer_may_destroy_during_a_restore() {
+fn what_an_observer_destroys_during_a_restore_comes_back() {
     let mut app = game();
     let world = app.world_mut();
     let victim = world.root(());
@@ -194,8 +193,6 @@ fn an_observer_may_destroy_during_a_restore() {
     world.add_observer(move |_: On<Remove<Health>>, mut commands: Commands| {
         commands.entity(victim).destroy();
     });
-    world.restore();
-    assert!(!world.is_live(victim));
     world.restore();
     assert!(world.is_live(victim));
 }

@@ -1,7 +1,5 @@
 //! Parents, sibling order, exempt subtrees and other relationships.
 
-use std::sync::Mutex;
-
 use bevy_ecs::schedule::ScheduleLabel;
 
 use crate::support::*;
@@ -190,86 +188,6 @@ fn a_move_in_the_frame_of_the_destroy_is_not_missed() {
     app.world_mut().restore();
     app.update();
     assert_eq!(global_x(&app, rock), 3.0);
-}
-
-#[derive(Component)]
-#[relationship(relationship_target = Inventory)]
-struct ItemOf(Entity);
-
-#[derive(Component)]
-#[relationship_target(relationship = ItemOf, linked_spawn)]
-struct Inventory(Vec<Entity>);
-
-#[derive(Component)]
-#[relationship(relationship_target = Fans)]
-struct Likes(Entity);
-
-#[derive(Component)]
-#[relationship_target(relationship = Likes)]
-struct Fans(Vec<Entity>);
-
-#[test]
-fn a_linked_relationship_works_like_children() {
-    let mut app = game();
-    let world = app.checkpoint_relationship::<ItemOf>().world_mut();
-    let player = world.root(());
-    let items = [1, 2, 3].map(|health| world.spawn((ItemOf(player), Health(health))).id());
-    world.save_checkpoint();
-    world.destroy(items[0]);
-    world.entity_mut(items[1]).insert(Health(0));
-    let loot = world.spawn(ItemOf(player)).id();
-    world.destroy(player);
-    assert_eq!(world.all::<With<ItemOf>>(), []);
-    world.restore();
-    assert_eq!(world.get::<Inventory>(player).unwrap().0, items);
-    assert_eq!(world.get(items[1]), Some(&Health(2)));
-    assert!(world.is_live(items[2]) && !world.exists(loot));
-}
-
-#[test]
-fn an_unlinked_relationship_is_restored_and_not_followed() {
-    let mut app = game();
-    let world = app.checkpoint_relationship::<Likes>().world_mut();
-    let (star, rival) = (world.root(()), world.root(()));
-    let fan = world.root(Likes(star));
-    let stranger = world.spawn(Likes(rival)).id();
-    world.save_checkpoint();
-    world.entity_mut(fan).insert(Likes(rival));
-    world.entity_mut(stranger).insert(Likes(star));
-    world.destroy(rival);
-    assert!(world.is_live(fan));
-    world.restore();
-    assert_eq!(world.get::<Fans>(star).unwrap().0, [fan, stranger]);
-}
-
-#[test]
-fn an_unregistered_linked_relationship_is_reported_once() {
-    struct Warnings(Mutex<Vec<String>>);
-
-    impl log::Log for Warnings {
-        fn enabled(&self, _: &log::Metadata) -> bool {
-            true
-        }
-
-        fn log(&self, record: &log::Record) {
-            self.0.lock().unwrap().push(record.args().to_string());
-        }
-
-        fn flush(&self) {}
-    }
-
-    static WARNINGS: Warnings = Warnings(Mutex::new(Vec::new()));
-    log::set_logger(&WARNINGS).unwrap();
-    log::set_max_level(log::LevelFilter::Warn);
-
-    let mut app = game();
-    let world = app.world_mut();
-    let owners = [world.root(()), world.root(Health(1))];
-    world.spawn_batch(owners.map(ItemOf));
-    world.save_checkpoint();
-    owners.into_iter().for_each(|owner| world.destroy(owner));
-    let warnings = WARNINGS.0.lock().unwrap().join("\n");
-    assert_eq!(warnings.matches("checkpoint_relationship::<ItemOf>()").count(), 1);
 }
 
 #[test]

@@ -2,11 +2,19 @@
 
 mod components;
 mod despawn;
+mod destroy;
 mod existence;
+mod fields;
+mod forgotten;
 mod hierarchy;
+mod layers;
 mod model;
+mod observers;
 mod quiet;
-#[cfg(feature = "render")]
-mod render;
+mod references;
+mod relationships;
+mod set_up;
 mod slots;
+mod states;
 mod support;
+mod time;

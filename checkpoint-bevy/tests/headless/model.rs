@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use bevy_ecs::entity::EntityHashSet;
 use fastrand::Rng;
 
-use crate::quiet::{Index, follow_events};
 use crate::support::*;
 
 /// Says which of the model's things an entity is, whatever its id.
@@ -17,7 +17,7 @@ struct Key(u32);
 struct Speed(i32);
 
 /// Not saved. Putting it on moves an entity to another archetype of the same table.
-#[derive(Component)]
+#[derive(Component, Clone)]
 #[component(storage = "SparseSet")]
 struct Selected;
 
@@ -25,6 +25,14 @@ struct Selected;
 #[derive(Component)]
 #[component(storage = "SparseSet")]
 struct Prop;
+
+/// Not saved, and has no trait that could copy it. It is taken off before a plain `despawn`.
+#[derive(Component)]
+struct Tag(u32);
+
+/// The things that are in the game, as a physics engine would follow them.
+#[derive(Resource, Default)]
+struct Index(EntityHashSet);
 
 #[derive(Clone, Debug, Default, PartialEq)]
 struct Thing {
@@ -64,13 +72,18 @@ impl Run {
             1 => app.checkpoint_component_with::<Speed, ByCopy>(),
             _ => app.checkpoint_component_with::<Speed, ByClone>(),
         };
-        follow_events(app.checkpoint_component::<Key>());
+        app.checkpoint_component::<Key>().checkpoint_keep::<Selected>().init_resource::<Index>();
         app.add_observer(|event: On<Add<Key>>, props: Query<&Prop>, mut index: ResMut<Index>| {
-            index.0.extend(Some(event.entity).filter(|&entity| !props.contains(entity)));
+            assert!(props.contains(event.entity) || index.0.insert(event.entity), "added twice");
         });
-        app.add_observer(|event: On<Despawn<Key>>, mut index: ResMut<Index>| {
-            index.0.remove(&event.entity);
-        });
+        app.add_observer(
+            |event: On<Remove<Key>>, props: Query<&Prop>, mut index: ResMut<Index>| {
+                assert!(
+                    props.contains(event.entity) || index.0.remove(&event.entity),
+                    "removed twice"
+                );
+            },
+        );
         app.world_mut().resource_mut::<Checkpoints>().set_frame_limit(FRAME_LIMIT);
         // Among much untracked scenery, the plugin looks entities up instead of scanning for them.
         let mut scenery = Vec::new();
@@ -125,7 +138,7 @@ impl Run {
 
     fn spawn(&mut self) {
         let (key, parent) = (self.ids.len() as u32, self.pick().filter(|_| self.rng.u8(..4) > 0));
-        self.ids.push(self.app.world_mut().spawn((Key(key), at(0.0))).id());
+        self.ids.push(self.app.world_mut().spawn((Key(key), Tag(key), at(0.0))).id());
         self.level.insert(key, Thing::default());
         self.set_parent(key, parent);
     }
@@ -136,7 +149,7 @@ impl Run {
         self.level.retain(|key, _| !subtree.contains(key));
         if plainly {
             self.despawned.extend(&subtree);
-            subtree.iter().for_each(|&key| _ = self.entity(key).remove::<Selected>());
+            subtree.iter().for_each(|&key| _ = self.entity(key).remove::<Tag>());
             self.entity(key).despawn();
         } else {
             self.entity(key).destroy();
@@ -191,7 +204,7 @@ impl Run {
     /// No restore may bring any of this back.
     fn edit_destroyed(&mut self) {
         let world = self.app.world_mut();
-        let hidden = world.all::<(With<Destroyed>, Allow<Disabled>)>();
+        let hidden = world.all::<With<Destroyed>>();
         let Some(mut entity) = self.rng.choice(hidden).map(|it| world.entity_mut(it)) else {
             return;
         };
@@ -252,13 +265,15 @@ impl Run {
     fn check(&mut self) {
         let world = self.app.world_mut();
         let live = world.all::<(With<Key>, Without<Prop>)>();
-        let hidden = world.all::<(With<Destroyed>, Allow<Disabled>)>();
+        let hidden = world.all::<With<Destroyed>>();
         let key = |entity| world.get::<Key>(entity).unwrap().0;
         let mut level = Level::new();
         for &entity in &live {
             let id = &mut self.ids[key(entity) as usize];
             assert!(*id == entity || self.despawned.contains(&key(entity)), "an id changed");
             *id = entity;
+            let tag = world.get::<Tag>(entity).map(|tag| tag.0);
+            assert!(tag == Some(key(entity)) || self.despawned.contains(&key(entity)), "no tag");
             let enemy = world.get::<Enemy>(entity);
             assert!(enemy.is_none_or(|enemy| enemy.skin == key(entity).to_string()));
             let thing = Thing {
@@ -274,8 +289,9 @@ impl Run {
         assert_eq!(level, self.level);
         assert_eq!(world.resource::<Index>().0, live.into_iter().collect());
         for entity in hidden {
+            let key = self.ids.iter().position(|&id| id == entity).unwrap() as u32;
             let mut saved = self.slots.values().chain(&self.frames);
-            assert!(saved.any(|level| level.contains_key(&key(entity))), "{entity} is leaked");
+            assert!(saved.any(|level| level.contains_key(&key)), "{entity} is leaked");
         }
     }
 }

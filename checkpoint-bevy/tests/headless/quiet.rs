@@ -1,11 +1,6 @@
 //! A restore reports what it changed, once, and nothing else.
 
-use bevy_ecs::entity::EntityHashSet;
-
 use crate::support::*;
-
-#[derive(Resource, Default)]
-struct Log(Vec<String>);
 
 #[test]
 fn one_change_in_a_thousand_is_the_only_one_reported() {
@@ -35,32 +30,20 @@ fn one_change_in_a_thousand_is_the_only_one_reported() {
 }
 
 #[test]
-fn a_revival_adds_and_changes_none_of_the_games_components() {
-    let mut app = game();
-    let orc = app.world_mut().root((enemy(1, ""), at(0.0), children![at(0.0)]));
-    app.world_mut().save_checkpoint();
-    app.update();
-    app.world_mut().destroy(orc);
-    app.update();
-    let world = app.world_mut();
-    world.add_observer(|_: On<Add<(Enemy, Transform, ChildOf)>>| panic!("added"));
-    world.restore();
-    assert_eq!(world.all::<Or<(Changed<Enemy>, Changed<Transform>, Changed<Children>)>>(), []);
-}
-
-#[test]
-fn a_change_made_to_a_destroyed_entity_is_seen_once_it_is_back() {
-    let mut app = game();
-    let [edited, untouched] = [(); 2].map(|()| app.world_mut().root(Sprite::default()));
-    app.world_mut().save_checkpoint();
-    app.update();
-    for entity in [edited, untouched] {
-        app.world_mut().destroy(entity);
+fn what_comes_back_counts_as_changed_and_not_as_added() {
+    for kill in KILLS {
+        let mut app = game();
+        app.checkpoint_keep::<Sprite>();
+        let orc = app.world_mut().root((enemy(1, ""), Sprite::default(), at(0.0)));
+        app.world_mut().save_checkpoint();
+        (0..3).for_each(|_| app.update());
+        kill(app.world_mut(), orc);
+        app.update();
+        let world = app.world_mut();
+        world.restore();
+        assert_eq!(world.all::<(Changed<Enemy>, Changed<Sprite>, Changed<Transform>)>().len(), 1);
+        assert_eq!(world.all::<Or<(Added<Enemy>, Added<Sprite>, Added<CheckpointAware>)>>(), []);
     }
-    *app.world_mut().get_mut(edited).unwrap() = Sprite::default();
-    app.update();
-    app.world_mut().restore();
-    assert_eq!(app.world_mut().all::<Changed<Sprite>>(), [edited]);
 }
 
 #[test]
@@ -77,6 +60,8 @@ fn foreign_components_are_quiet_too() {
         let mut app = game();
         let world = register(&mut app).world_mut();
         let [fast, _slow] = [(); 2].map(|()| world.root(Speed(1)));
+        (0..2).for_each(|_| app.update());
+        let world = app.world_mut();
         world.save_checkpoint_to("slow");
         world.get_mut::<Speed>(fast).unwrap().0 = 2;
         world.save_checkpoint_to("fast");
@@ -86,10 +71,10 @@ fn foreign_components_are_quiet_too() {
             assert_eq!(world.all::<Changed<Speed>>(), changed);
         }
         world.destroy(fast);
-        for _ in 0..2 {
+        for changed in [&[fast][..], &[]] {
             world.clear_trackers();
             world.restore_checkpoint_from("fast").unwrap();
-            assert_eq!(world.all::<Changed<Speed>>(), []);
+            assert_eq!(world.all::<Changed<Speed>>(), changed);
         }
     }
 }
@@ -101,7 +86,7 @@ fn events_fire_once_each_and_in_order() {
         .add_observer(|_: On<CheckpointSaved>, mut log: ResMut<Log>| log.0.push("saved".into()))
         .add_observer(|_: On<CheckpointRestored>, mut log: ResMut<Log>| log.0.push("back".into()))
         .add_observer(|event: On<EntityDestroyed>, names: Query<&Name>, mut log: ResMut<Log>| {
-            log.0.push(format!("-{}", names.get(event.entity).unwrap()));
+            log.0.push(format!("-{} {:?}", names.get(event.entity).unwrap(), event.cause));
         })
         .add_observer(|event: On<EntityRevived>, names: Query<&Name>, mut log: ResMut<Log>| {
             log.0.push(format!("+{}", names.get(event.entity).unwrap()));
@@ -116,7 +101,8 @@ fn events_fire_once_each_and_in_order() {
     world.root(Name::new("bullet"));
     world.restore();
     world.restore();
-    let expected = ["saved", "-cart", "-coin", "-bullet", "+cart", "+coin", "back", "back"];
+    let expected =
+        ["saved", "-cart Game", "-coin Game", "-bullet Restore", "+cart", "+coin", "back", "back"];
     assert_eq!(world.resource::<Log>().0, expected);
 }
 
@@ -135,20 +121,6 @@ fn an_observer_that_destroys_its_own_entity_again_is_called_once() {
     world.commands().entity(coin).destroy();
     world.flush();
     assert_eq!(world.resource::<Log>().0.len(), 1);
-}
-
-/// The entities with `Health`, as a physics engine would follow them.
-#[derive(Resource, Default)]
-pub struct Index(pub EntityHashSet);
-
-pub fn follow_events(app: &mut App) {
-    app.init_resource::<Index>()
-        .add_observer(|event: On<EntityDestroyed>, mut index: ResMut<Index>| {
-            assert!(index.0.remove(&event.entity), "{} was destroyed twice", event.entity);
-        })
-        .add_observer(|event: On<EntityRevived>, mut index: ResMut<Index>| {
-            assert!(index.0.insert(event.entity), "{} was revived twice", event.entity);
-        });
 }
 
 #[test]

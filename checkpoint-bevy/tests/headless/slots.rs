@@ -237,7 +237,7 @@ fn a_panic_in_one_despawn_does_not_leak_the_others() {
     let coins = [(); 3].map(|()| world.root(Health(0)));
     world.save_checkpoint();
     coins.into_iter().for_each(|coin| world.destroy(coin));
-    let bomb = world.add_observer(|_: On<Despawn<Health>>| panic!("despawned")).id();
+    let bomb = world.add_observer(|_: On<Despawn<Destroyed>>| panic!("despawned")).id();
     assert!(catch_unwind(AssertUnwindSafe(|| world.clear_checkpoints())).is_err());
     world.despawn(bomb);
     world.clear_checkpoints();

@@ -5,6 +5,7 @@ pub use std::sync::Arc;
 pub use bevy_app::prelude::*;
 pub use bevy_ecs::entity_disabling::Disabled;
 pub use bevy_ecs::prelude::*;
+pub use bevy_reflect::Reflect;
 pub use bevy_transform::prelude::*;
 pub use checkpoint_bevy::prelude::*;
 
@@ -45,9 +46,14 @@ impl Sprite {
     }
 }
 
+/// The two ways to take an entity out of the game.
+pub const KILLS: [fn(&mut World, Entity); 2] =
+    [|world, entity| world.entity_mut(entity).despawn(), World::destroy];
+
 pub fn game() -> App {
     let mut app = App::new();
     app.add_plugins((TaskPoolPlugin::default(), TransformPlugin, CheckpointPlugin))
+        .init_resource::<Log>()
         .checkpoint_component::<Health>()
         .checkpoint_component::<Enemy>()
         .checkpoint_component::<Target>()
@@ -115,4 +121,47 @@ impl Shortcuts for World {
     fn all<F: bevy_ecs::query::QueryFilter>(&mut self) -> Vec<Entity> {
         self.query_filtered::<Entity, F>().iter(self).collect()
     }
+}
+
+#[track_caller]
+pub fn only<F: bevy_ecs::query::QueryFilter>(world: &mut World) -> Entity {
+    let [entity] = world.all::<F>()[..] else { panic!("expected exactly one entity") };
+    entity
+}
+
+/// What the game's observers and systems have seen, in order.
+#[derive(Resource, Default)]
+pub struct Log(pub Vec<String>);
+
+impl Log {
+    pub fn add(&mut self, line: impl ToString) {
+        self.0.push(line.to_string());
+    }
+
+    /// Empties the log.
+    pub fn take(world: &mut World) -> Vec<String> {
+        std::mem::take(&mut world.resource_mut::<Self>().0)
+    }
+}
+
+/// The warnings of the whole test program that contain `word`. Call it once before causing them.
+pub fn warnings(word: &str) -> Vec<String> {
+    struct Warnings(std::sync::Mutex<Vec<String>>);
+
+    impl log::Log for Warnings {
+        fn enabled(&self, _: &log::Metadata) -> bool {
+            true
+        }
+
+        fn log(&self, record: &log::Record) {
+            self.0.lock().unwrap().push(record.args().to_string());
+        }
+
+        fn flush(&self) {}
+    }
+
+    static WARNINGS: Warnings = Warnings(std::sync::Mutex::new(Vec::new()));
+    let _ = log::set_logger(&WARNINGS);
+    log::set_max_level(log::LevelFilter::Warn);
+    WARNINGS.0.lock().unwrap().iter().filter(|line| line.contains(word)).cloned().collect()
 }

@@ -1,28 +1,13 @@
-//! Press S to save, D to destroy everything on screen, and R to bring it back.
+//! Run with the arrow keys and jump with the space bar. Hold R to rewind.
 
 use bevy::prelude::*;
-use checkpoint_bevy::prelude::*;
-use checkpoint_bevy_window::{Prop, spawn_scene, window};
+use checkpoint_bevy_window::{checkpoints, game};
 
 fn main() -> AppExit {
+    let window = Window { title: "Crate Run".into(), resolution: (960, 540).into(), ..default() };
+    let window = WindowPlugin { primary_window: Some(window), ..default() };
     App::new()
-        .add_plugins((DefaultPlugins.set(window()), CheckpointPlugin))
-        .add_systems(Startup, spawn_scene)
-        .add_systems(Update, obey_keys)
+        .add_plugins(DefaultPlugins.set(window).set(ImagePlugin::default_nearest()))
+        .add_plugins((game::plugin, checkpoints::plugin))
         .run()
-}
-
-fn obey_keys(
-    keys: Res<ButtonInput<KeyCode>>,
-    props: Query<Entity, With<Prop>>,
-    mut commands: Commands,
-) {
-    for key in keys.get_just_pressed() {
-        match key {
-            KeyCode::KeyS => commands.save_checkpoint(),
-            KeyCode::KeyD => props.iter().for_each(|prop| commands.entity(prop).destroy()),
-            KeyCode::KeyR => commands.restore_checkpoint(),
-            _ => {}
-        }
-    }
 }

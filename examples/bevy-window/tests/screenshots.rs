@@ -1,80 +1,165 @@
-//! Renders the scene, destroys it and restores it twice over, and checks the pixels each time.
-//! Needs a display and a Vulkan driver.
+//! Renders one of everything, takes it away by `despawn` and by `destroy`, restores it, and checks the
+//! pixels in the very frame of each step. Needs a display and a Vulkan driver. The pictures are left
+//! in Cargo's temporary folder for tests.
 
+#[path = "engine/things.rs"]
+mod things;
+
+use bevy::core_pipeline::tonemapping::Tonemapping;
 use bevy::prelude::*;
 use bevy::render::RenderPlugin;
 use bevy::render::view::screenshot::{Screenshot, ScreenshotCaptured};
 use checkpoint_bevy::prelude::*;
-use checkpoint_bevy_window::{Prop, SIZE, spawn_scene, window};
 
-/// Each prop, the column of pixels that it covers, and which colour channels it fills.
-const PROPS: [(&str, u32, [bool; 3]); 4] = [
-    ("sprite", 80, [false, false, true]),
-    ("2D mesh", 240, [true, true, false]),
-    ("3D mesh", 400, [true, false, false]),
-    ("light", 560, [false, true, false]),
+use self::things::{NAMES, Props};
+
+const SIZE: (u32, u32) = (700, 360);
+
+#[derive(Component, Clone)]
+struct Thing;
+
+/// The cameras, and the lights that do not count as things.
+#[derive(Component, Clone)]
+#[require(CheckpointAware)]
+struct Stage;
+
+/// What is done, and whether the things are to be seen afterwards.
+const STEPS: [(&str, fn(&mut World), bool); 10] = [
+    ("saved", |world| world.save_checkpoint(), true),
+    ("despawned", |world| world.despawn_all::<With<Thing>>(), false),
+    ("rebuilt", restore, true),
+    ("destroyed", destroy, false),
+    ("revived", restore, true),
+    ("flickered", flicker, true),
+    ("destroyed-again", |world| (flicker(world), destroy(world)).1, false),
+    ("revived-again", restore, true),
+    ("cameras-rebuilt", |world| (world.despawn_all::<With<Stage>>(), restore(world)).1, true),
+    ("cameras-revived", |world| (destroy_all::<Stage>(world), restore(world)).1, true),
 ];
 
-const SHOTS: usize = 5;
+fn restore(world: &mut World) {
+    world.restore_checkpoint().unwrap();
+}
 
-/// The first and the latest screenshot's pixels tell whether a restore is exact.
+fn destroy(world: &mut World) {
+    destroy_all::<Thing>(world);
+}
+
+fn destroy_all<C: Component>(world: &mut World) {
+    for thing in world.query_filtered::<Entity, With<C>>().iter(world).collect::<Vec<_>>() {
+        world.entity_mut(thing).destroy();
+    }
+}
+
+/// As a rollback does, before the renderer has seen any of it.
+fn flicker(world: &mut World) {
+    world.despawn_all::<With<Thing>>();
+    for _ in 0..2 {
+        restore(world);
+        destroy(world);
+    }
+    restore(world);
+}
+
 #[derive(Resource, Default)]
 struct Tour {
-    frame: u32,
-    shots: usize,
-    first: Option<Vec<u8>>,
+    /// Counted from when the models have loaded.
+    frame: usize,
+    shots: Vec<Image>,
 }
 
 fn main() -> AppExit {
-    let render = RenderPlugin { synchronous_pipeline_compilation: true, ..default() };
+    let plugins = DefaultPlugins
+        .set(WindowPlugin {
+            primary_window: Some(Window { resolution: SIZE.into(), ..default() }),
+            ..default()
+        })
+        .set(RenderPlugin { synchronous_pipeline_compilation: true, ..default() })
+        .set(AssetPlugin { file_path: "tests/assets".into(), ..default() });
     App::new()
-        .add_plugins((DefaultPlugins.set(window()).set(render), CheckpointPlugin))
+        .add_plugins((plugins, CheckpointPlugin))
+        .checkpoint_keep::<(Thing, Stage)>()
         .init_resource::<Tour>()
-        .add_systems(Startup, spawn_scene)
-        .add_systems(Update, act)
+        .add_systems(
+            Startup,
+            (|world: &mut World| _ = world.init_resource::<Props>(), spawn_scene).chain(),
+        )
+        .add_systems(Update, act.run_if(Props::are_loaded))
         .run()
 }
 
-/// Takes each screenshot in the very frame of the destroy or the restore.
-fn act(mut tour: ResMut<Tour>, props: Query<Entity, With<Prop>>, mut commands: Commands) {
-    tour.frame += 1;
-    let expect_props = match tour.frame {
-        10 => {
-            commands.save_checkpoint();
-            true
-        }
-        20 | 40 => {
-            props.iter().for_each(|prop| commands.entity(prop).destroy());
-            false
-        }
-        30 | 50 => {
-            commands.restore_checkpoint();
-            true
-        }
-        200 => panic!("only {} screenshots arrived", tour.shots),
-        _ => return,
-    };
-    commands.spawn(Screenshot::primary_window()).observe(
-        move |shot: On<ScreenshotCaptured>, mut tour: ResMut<Tour>, mut commands: Commands| {
-            check(&shot.image, expect_props, &mut tour);
-            if tour.shots == SHOTS {
-                commands.write_message(AppExit::Success);
-            }
-        },
+fn spawn_scene(mut commands: Commands, props: Res<Props>, assets: Res<AssetServer>) {
+    commands.spawn((
+        Stage,
+        DirectionalLight { illuminance: 150.0, shadow_maps_enabled: true, ..default() },
+    ));
+    commands.spawn((Stage, SpotLight::default(), Transform::from_xyz(0.0, 0.0, -5.0)));
+    commands.spawn((
+        Stage,
+        Camera3d::default(),
+        Tonemapping::Linear,
+        Transform::from_xyz(0.0, 0.0, 10.0),
+    ));
+    commands.spawn((
+        Stage,
+        Camera2d,
+        Camera { order: 1, clear_color: ClearColorConfig::None, ..default() },
+    ));
+    let wall = (
+        assets.add(Rectangle::new(30.0, 12.0).into()),
+        assets.add(StandardMaterial::from(Color::WHITE)),
     );
+    commands.spawn((Mesh3d(wall.0), MeshMaterial3d(wall.1)));
+    for thing in 0..NAMES.len() {
+        props.dress(&mut commands.spawn((CheckpointAware, Thing)), thing);
+    }
 }
 
-fn check(image: &Image, expect_props: bool, tour: &mut Tour) {
-    tour.shots += 1;
-    for (name, x, channels) in PROPS {
-        let color = image.get_color_at(x, SIZE.1 / 2).unwrap().to_srgba().to_f32_array_no_alpha();
-        let shown = color.map(|channel| channel > 0.7) == channels;
-        println!("screenshot {}: {name} {}", tour.shots, if shown { "shown" } else { "gone" });
-        assert_eq!(shown, expect_props, "the {name}'s pixel is {color:?}");
+fn act(world: &mut World) {
+    let mut tour = world.resource_mut::<Tour>();
+    tour.frame += 1;
+    let (frame, shots) = (tour.frame, tour.shots.len());
+    assert!(frame < 300, "only {shots} screenshots arrived");
+    if shots == STEPS.len() {
+        check(&tour.shots);
+        world.write_message(AppExit::Success);
+    } else if frame == 8 {
+        // The reed bends, and is held so.
+        let mut players = world.query::<&mut AnimationPlayer>();
+        players.single_mut(world).unwrap().adjust_speeds(0.0).seek_all_by(0.5);
+    } else if let Some((_, step, _)) =
+        STEPS.get((frame / 6).wrapping_sub(2)).filter(|_| frame % 6 == 0)
+    {
+        step(world);
+        let keep = |shot: On<ScreenshotCaptured>, mut tour: ResMut<Tour>| {
+            tour.shots.push(shot.image.clone())
+        };
+        world.spawn(Screenshot::primary_window()).observe(keep);
     }
-    if expect_props {
-        let pixels = image.data.clone().unwrap();
-        let first = tour.first.get_or_insert_with(|| pixels.clone());
-        assert!(*first == pixels, "the restored scene differs from the saved one");
+}
+
+fn check(shots: &[Image]) {
+    for (shot, (name, ..)) in shots.iter().zip(STEPS) {
+        let path = format!("{}/{name}.png", env!("CARGO_TARGET_TMPDIR"));
+        shot.clone().try_into_dynamic().unwrap().to_rgb8().save(path).unwrap();
+    }
+    let (full, empty) = (&shots[0], &shots[1]);
+    for (place, thing) in NAMES.iter().enumerate() {
+        let columns = 100 * place as u32..100 * (place as u32 + 1);
+        let pixels = columns.flat_map(|x| (0..SIZE.1).map(move |y| (x, y)));
+        let count =
+            |test: &dyn Fn(u32, u32) -> bool| pixels.clone().filter(|&(x, y)| test(x, y)).count();
+        let color = |shot: &Image, x, y| shot.get_color_at(x, y).unwrap().to_srgba();
+        let is_bright = |color: Srgba| color.to_f32_array_no_alpha().iter().any(|&it| it > 0.7);
+        assert!(count(&|x, y| is_bright(color(full, x, y))) > 200, "the {thing} was never drawn");
+        assert_eq!(count(&|x, y| is_bright(color(empty, x, y))), 0, "the {thing} is still drawn");
+        for (shot, (name, _, is_shown)) in shots.iter().zip(STEPS) {
+            let expected = if is_shown { full } else { empty };
+            assert_eq!(
+                count(&|x, y| color(shot, x, y) != color(expected, x, y)),
+                0,
+                "{thing}, {name}"
+            );
+        }
     }
 }

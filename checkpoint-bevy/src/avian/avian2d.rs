@@ -1,0 +1,28 @@
+//! Exact restores for avian2d.
+//!
+//! ```
+//! use avian2d::prelude::*;
+//! use bevy_app::App;
+//! use checkpoint_bevy::avian2d::CheckpointAvianPlugin;
+//! use checkpoint_bevy::prelude::*;
+//!
+//! App::new().add_plugins((PhysicsPlugins::default(), CheckpointPlugin, CheckpointAvianPlugin));
+//! ```
+
+#![allow(clippy::duplicate_mod, reason = "both dimensions are built from the same files")]
+
+use ::avian2d as avian;
+
+mod plugin;
+mod rebuild;
+mod settings;
+mod snapshot;
+mod values;
+
+pub use self::plugin::CheckpointAvianPlugin;
+
+/// The settings that only this dimension has.
+type OwnSettings = ();
+
+/// The solver data of the joints that only this dimension has.
+type OwnJointData = ();
