@@ -15,6 +15,7 @@ use crate::common::engine::Role;
 use crate::common::markers::{CheckpointAware, CheckpointExempt, Destroyed, LockerEntity};
 use crate::common::requests::{self, Requests};
 use crate::common::writable::Writable;
+use crate::despawn::awaited::AwaitedComponents;
 use crate::despawn::capture::Warnings;
 use crate::despawn::catalog::Catalog;
 use crate::despawn::keep::CheckpointKeepApp;
@@ -47,6 +48,7 @@ impl Plugin for CheckpointPlugin {
         frame::add_systems(app);
 
         let world = app.world_mut();
+        world.init_resource::<AwaitedComponents>();
         world.init_resource::<DespawnWatch>();
         world.init_resource::<FreeLockers>();
         world.init_resource::<Pins>();
@@ -185,6 +187,7 @@ pub trait CheckpointApp {
 
     /// Says that the game or a plugin works these components out by itself, as it does a cache or a
     /// handle. An entity comes back without them, and they are never [reported](crate::Forgotten).
+    /// An `Added<T>` system does not see an entity come back, so make them anywhere else.
     ///
     /// ```
     /// # use {bevy_app::App, bevy_ecs::prelude::*, checkpoint_bevy::prelude::*};

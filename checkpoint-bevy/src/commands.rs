@@ -10,6 +10,7 @@ use crate::common::slot::Slot;
 use crate::despawn::destroy;
 use crate::despawn::records::Records;
 use crate::tracker::report::Forgotten;
+use crate::tracker::restore::Target;
 use crate::tracker::state::Tracker;
 
 /// Saves, restores and rewinds, on `Commands` and on the `World`.
@@ -128,12 +129,6 @@ fn submit(
     requests::submit(world, |world| Tracker::run(world, operation));
 }
 
-/// What a restore goes back to.
-enum Target {
-    Slot(Slot),
-    FramesBack(usize),
-}
-
 fn restore_directly(world: &mut World, target: Target) -> Result<(), RestoreError> {
     if requests::is_busy(world) {
         return Err(RestoreError::Busy);
@@ -162,11 +157,7 @@ fn submit_restore(world: &mut World, target: Target) {
 
 fn restore(world: &mut World, target: Target) -> Result<(), RestoreError> {
     Tracker::run(world, |tracker, world| {
-        let checkpoints = world.resource::<Checkpoints>();
-        let (mark, save) = match &target {
-            Target::Slot(slot) => checkpoints.find_slot(slot)?,
-            Target::FramesBack(frames) => checkpoints.find_frame(*frames)?,
-        };
+        let (mark, save) = Tracker::find(world, &target)?;
         let outcome = tracker.restore(world, mark, &save)?;
         let slot = match target {
             Target::Slot(slot) => Some(slot),

@@ -20,9 +20,10 @@ use super::world_values::{Source, WorldValues};
 use crate::common::error::RestoreError;
 use crate::common::writable::{Access, Writable, unfiltered};
 use crate::despawn::capture::copy_when_removed;
-use crate::despawn::catalog::{Catalog, Saved};
+use crate::despawn::catalog::{Catalog, Coverage};
 use crate::despawn::ops::unbox;
 use crate::despawn::records::Records;
+use crate::despawn::regain::Regain;
 use crate::rows::entity_rows::{SavedRows, Scope, Whereabouts};
 use crate::rows::place::{Move, Place};
 
@@ -65,7 +66,7 @@ pub(crate) struct Values<C: Writable, S: Strategy<C>> {
 impl<C: Writable, S: Strategy<C>> Values<C, S> {
     pub fn register(world: &mut World) -> Self {
         let partial = Present::<C, S>::is_partial();
-        let saved = if partial { Saved::InPart } else { Saved::Whole };
+        let saved = if partial { Coverage::InPart } else { Coverage::Whole };
         Catalog::declare::<C>(world, |declared| declared.column = Some(saved));
         Catalog::declare_ops::<C>(world, |ops| ops.add_codec::<C, S::Codec>());
         if partial {
@@ -181,7 +182,7 @@ impl<C: Writable, S: Strategy<C>> Values<C, S> {
             }
             let name = Records::name(world, entity);
             let record = records.get(entity);
-            Err(match record.and_then(|record| record.lost().find(|kind| kind.id == self.id)) {
+            Err(match record.and_then(|record| record.uncopied().find(|kind| kind.id == self.id)) {
                 Some(kind) => {
                     RestoreError::Despawned { entity, name, lost: vec![kind.name.clone()] }
                 }
@@ -231,6 +232,18 @@ impl<C: Writable, S: Strategy<C>> Values<C, S> {
         }
         if let Ok(mut entity) = world.get_entity_mut(entity) {
             entity.insert(value);
+        }
+    }
+
+    /// Inserts the values of `cells`, whose entities never left.
+    fn insert_missing(&mut self, world: &mut World, past: SavedRows, cells: &[usize]) {
+        if cells.is_empty() {
+            return;
+        }
+        let regain = Regain::new(world, self.id);
+        for &cell in cells {
+            let entity = past.rows.entities[self.cells.rows()[cell] as usize];
+            regain.run(world, entity, &mut |world| self.insert(world, past, cell));
         }
     }
 
@@ -375,7 +388,7 @@ impl<C: Writable, S: Strategy<C>> Column for Values<C, S> {
         let (missing, added) =
             (take(&mut self.differences.missing), take(&mut self.differences.added));
         let replaces = !C::Mutability::MUTABLE && !self.differences.writes.is_empty();
-        missing.iter().for_each(|&cell| self.insert(world, past, cell));
+        self.insert_missing(world, past, &missing);
         added.iter().for_each(|&entity| self.remove(world, entity));
         if replaces {
             self.write_all(world, past);

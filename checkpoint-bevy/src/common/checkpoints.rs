@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use bevy_ecs::change_detection::{CheckChangeTicks, Tick};
 use bevy_ecs::component::ComponentId;
-use bevy_ecs::entity::EntityHashMap;
 use bevy_ecs::prelude::*;
 use checkpoint_core::engine::{Handle, Mark};
 
+use super::clock::Date;
 use super::error::RestoreError;
 use super::slot::Slot;
 
@@ -21,6 +21,8 @@ pub(crate) struct Moment {
     pub serial: u64,
     /// Whatever has a newer tick happened after the save.
     pub tick: Tick,
+    /// The same, for comparing with what may be hours old.
+    pub date: Date,
 }
 
 impl Moment {
@@ -30,7 +32,6 @@ impl Moment {
 }
 
 /// A tick that no system takes for a change.
-#[cfg(any(feature = "scene", feature = "avian2d", feature = "avian3d"))]
 pub(crate) fn long_ago(world: &World) -> Tick {
     Tick::new(world.read_change_tick().get().wrapping_sub(Tick::MAX.get()))
 }
@@ -39,10 +40,18 @@ pub(crate) fn long_ago(world: &World) -> Tick {
 #[derive(Clone, Debug)]
 pub(crate) struct Save {
     pub moment: Moment,
-    /// What each extension saved, in their order.
+    /// What each extension saved. They are matched by their places, so none is added while a save exists.
     pub extras: Arc<[Box<dyn Any + Send + Sync>]>,
-    /// The components that the game's `Added<T>` systems had yet to see, by entity.
-    pub unfinished: EntityHashMap<Vec<ComponentId>>,
+    pub unfinished: Vec<Unfinished>,
+}
+
+/// A component that the game's `Added<T>` systems had yet to see at a save.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Unfinished {
+    pub entity: Entity,
+    pub component: ComponentId,
+    /// Whether the entity gained something, or went, just after the save.
+    pub has_gained: bool,
 }
 
 /// The resource that lists the checkpoints and recorded frames, and holds the settings.

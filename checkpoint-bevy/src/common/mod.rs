@@ -2,6 +2,7 @@
 //! and a few facts about the engine. Nothing here knows how an entity is saved.
 
 pub mod checkpoints;
+pub mod clock;
 pub mod engine;
 pub mod error;
 pub mod events;

@@ -17,6 +17,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use bevy_app::{FixedMain, FixedMainScheduleOrder, MainScheduleOrder};
 use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::{InternedScheduleLabel, ScheduleLabel, SingleThreadedExecutor};
+use bevy_state::state::StateTransition;
 
 use super::checkpoints::Checkpoints;
 
@@ -52,6 +53,12 @@ fn is_running(world: &World, label: InternedScheduleLabel) -> bool {
 
 pub(crate) fn is_in_fixed_step(world: &World) -> bool {
     is_running(world, FixedMain.intern())
+}
+
+/// Whether a transition is under way, in a game that has registered a state.
+pub(crate) fn is_leaving_state(world: &World) -> bool {
+    let label = StateTransition.intern();
+    world.resource::<Requests>().blocking.contains(&label) && is_running(world, label)
 }
 
 /// Whether requests wait for something other than the plugin itself.

@@ -10,23 +10,24 @@ use bevy_ecs::observer::ObservedBy;
 use bevy_ecs::prelude::*;
 use bevy_ecs::world::DeferredWorld;
 
-use super::catalog::{CapturePlan, Catalog, ComponentType, Saved, Sources, Treatment};
+use super::catalog::{Catalog, ComponentType, Coverage, Layout, Sources, Treatment};
 use super::observers::{self, Targets, TrackedObserver, TrackedObservers};
 use super::ops::Value;
 use super::records::{CutLink, DespawnRecord, Interest, Kept, KeptComponent, Records};
 use crate::common::engine::Role;
 use crate::common::error::{how_to_keep, how_to_link, label};
-use crate::common::markers::OwnObserver;
+use crate::common::markers::{CheckpointAware, CheckpointExempt, OwnObserver, is_alive};
+use crate::common::requests::is_leaving_state;
 
 /// Makes the record of `entity`.
 pub(crate) fn capture(world: &mut DeferredWorld, entity: Entity) {
     let found = world.entity(entity);
-    let plan = Catalog::plan(world, found.archetype());
+    let layout = Catalog::layout(world, found.archetype());
     let records = world.resource::<Records>();
     let mut capture = Capture {
         entity: found,
         world,
-        plan: &plan,
+        layout: &layout,
         interest: records.interest(entity),
         removed: Vec::new(),
         links: Vec::new(),
@@ -35,13 +36,22 @@ pub(crate) fn capture(world: &mut DeferredWorld, entity: Entity) {
         unlinked: None,
         links_to_move: Vec::new(),
     };
-    let components = plan.types.iter().map(|kind| capture.component(kind)).collect();
+    let components = layout.types.iter().map(|kind| capture.component(kind)).collect();
     let Capture { removed, links, observers, targets, unlinked, links_to_move, .. } = capture;
     let name = found.get::<Name>().cloned();
     let is_exempt = records.interest(entity) == Interest::Exempt;
-    let may_stay_gone = is_exempt && !goes_with_owner(world, found, &plan);
+    let mut record = DespawnRecord {
+        layout,
+        components,
+        name,
+        links,
+        observers,
+        unlinked,
+        may_stay_gone: false,
+    };
+    record.may_stay_gone = is_exempt && !has_to_return(world, found, &record);
 
-    for &observer in &observers {
+    for &observer in &record.observers {
         observers::pin(world, observer);
     }
     if let Some(targets) = targets {
@@ -54,8 +64,6 @@ pub(crate) fn capture(world: &mut DeferredWorld, entity: Entity) {
     for (component, value) in removed {
         records.put_removed(entity, component, value);
     }
-    let record =
-        DespawnRecord { plan, components, name, links, observers, unlinked, may_stay_gone };
     records.insert(entity, record);
 }
 
@@ -89,7 +97,7 @@ pub(crate) fn move_to_removed(world: &mut World, entity: Entity, kind: &Componen
 struct Capture<'a> {
     entity: EntityRef<'a>,
     world: &'a World,
-    plan: &'a CapturePlan,
+    layout: &'a Layout,
     interest: Interest,
     removed: Vec<(ComponentId, Value)>,
     links: Vec<CutLink>,
@@ -115,7 +123,7 @@ impl Capture<'_> {
                 return self.kept_or_missing(kind, kind.ops.default_value().or_else(copy));
             }
             Treatment::CopyAsRemoved => {
-                let is_saved_whole = kind.column == Some(Saved::Whole) && !kind.is_link;
+                let is_saved_whole = kind.column == Some(Coverage::Whole) && !kind.is_link;
                 if !(is_saved_whole && self.interest == Interest::Tracked) {
                     let Some(value) = copy() else { return Kept::Missing };
                     self.removed.push((kind.id, value));
@@ -149,7 +157,7 @@ impl Capture<'_> {
     fn kept_or_missing(&self, kind: &ComponentType, value: Option<Value>) -> Kept {
         match value {
             Some(value) => Kept::Value(value),
-            None if self.plan.recreates(kind, self.world) => Kept::Elsewhere,
+            None if self.layout.recreates(kind, self.world) => Kept::Elsewhere,
             None => Kept::Missing,
         }
     }
@@ -172,11 +180,15 @@ impl Capture<'_> {
                 None => link.ops.copy_from(source),
             };
             match value {
+                // The source goes too, and its own record has the link.
                 _ if sources.owns && is_held => {}
+                // The relationship has saved the target, and copies the link as Bevy removes it.
                 Some(_) if is_held && sources.typed.is_some() => {}
+                // The same, but the link has fields that cannot be copied.
                 None if is_held && sources.typed.is_some() => {
                     self.links_to_move.push((source.id(), Arc::clone(&link)));
                 }
+                // No save has this link.
                 Some(value) if !sources.owns => {
                     self.links.push(CutLink {
                         source: source.id(),
@@ -184,6 +196,7 @@ impl Capture<'_> {
                         value,
                     });
                 }
+                // The link cannot be copied, or its source is about to go with no record.
                 _ => self.unlinked = Some(link.name.clone()),
             }
         }
@@ -201,8 +214,8 @@ fn list_sources(entity: EntityRef, list: &ComponentType, sources: &Sources, out:
 }
 
 /// Appends the children of `entity`, and whatever else would be despawned with it.
-pub(crate) fn list_owned(entity: EntityRef, plan: &CapturePlan, out: &mut Vec<Entity>) {
-    for kind in &plan.types {
+pub(crate) fn list_owned(entity: EntityRef, layout: &Layout, out: &mut Vec<Entity>) {
+    for kind in &layout.types {
         if let Treatment::Sources(sources) = &kind.treatment
             && sources.owns
         {
@@ -211,13 +224,44 @@ pub(crate) fn list_owned(entity: EntityRef, plan: &CapturePlan, out: &mut Vec<En
     }
 }
 
-/// Whether a link of `entity` leads to one that has just gone, and has to come back. Bevy despawns
-/// an owner before what it owns, and cuts any other link to it at once.
-fn goes_with_owner(world: &World, entity: EntityRef, plan: &CapturePlan) -> bool {
+/// Visits `roots` and what they own, owners first, until `is_wanted`. Returns whether one was.
+pub(crate) fn find_in_subtrees(
+    world: &World,
+    roots: &[Entity],
+    mut is_wanted: impl FnMut(Entity) -> bool,
+) -> bool {
+    let (mut found, mut seen, mut next) = (roots.to_vec(), EntityHashSet::new(), 0);
+    while let Some(&entity) = found.get(next) {
+        next += 1;
+        if is_alive(world, entity) && seen.insert(entity) {
+            if is_wanted(entity) {
+                return true;
+            }
+            let entity = world.entity(entity);
+            list_owned(entity, &Catalog::layout(world, entity.archetype()), &mut found);
+        }
+    }
+    false
+}
+
+/// Whether a restore has to bring back an exempt entity, which has just gone and left `record`.
+fn has_to_return(world: &World, entity: EntityRef, record: &DespawnRecord) -> bool {
+    // Bevy despawns an owner before what it owns, and cuts any other link to it at once.
     let records = world.resource::<Records>();
-    plan.types.iter().filter(|kind| kind.is_link).any(|link| {
-        let target = link.link_target.and_then(|target| target(entity));
-        target.is_some_and(|target| records.get(target).is_some_and(|it| !it.may_stay_gone))
+    let targets = record.layout.types.iter().filter_map(|kind| kind.link_target?(entity));
+    let mut owners = targets.filter_map(|target| records.get(target)).peekable();
+    if owners.peek().is_some() {
+        return owners.any(|owner| !owner.may_stay_gone);
+    }
+    // The end of a state takes its entities in any order, and the restore goes back to that state.
+    if is_leaving_state(world) && record.check(entity.id(), false).is_ok() {
+        return true;
+    }
+    find_in_subtrees(world, &[entity.id()], |below| {
+        let below = world.entity(below);
+        records.holds(below.id())
+            && below.contains::<CheckpointAware>()
+            && !below.contains::<CheckpointExempt>()
     })
 }
 
@@ -240,7 +284,7 @@ pub(crate) fn warn_of_losses(world: &mut DeferredWorld, entity: Entity) {
     let records = world.resource::<Records>();
     let Some(record) = records.get(entity).filter(|it| !it.may_stay_gone) else { return };
     let lost = record
-        .lost()
+        .uncopied()
         .map(|kind| (kind.name.clone(), how_to_keep(std::slice::from_ref(&kind.name))));
     let unlinked = record.unlinked.iter().map(|name| (name.clone(), how_to_link(name)));
     let losses: Vec<_> = lost.chain(unlinked).collect();

@@ -21,7 +21,7 @@ use crate::common::lists::put_with;
 pub(crate) struct Declaration {
     pub typed: Option<TypedOps>,
     /// Whether a column saves it, and if so whether the saved fields are enough to build one.
-    pub column: Option<Saved>,
+    pub column: Option<Coverage>,
     pub link: Option<LinkEnd>,
     /// Overrides the role that it has by its name.
     pub role: Option<Role>,
@@ -30,7 +30,7 @@ pub(crate) struct Declaration {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Saved {
+pub(crate) enum Coverage {
     Whole,
     InPart,
 }
@@ -92,7 +92,7 @@ pub(crate) struct ComponentType {
     pub role: Role,
     pub treatment: Treatment,
     pub ops: ValueOps,
-    pub column: Option<Saved>,
+    pub column: Option<Coverage>,
     /// Whether it is the source end of a relationship.
     pub is_link: bool,
     /// If that relationship is registered, reads the target of an entity's link.
@@ -105,6 +105,8 @@ pub(crate) struct ComponentType {
     /// Whether it has a despawn hook that only a real despawn can run.
     pub has_unreachable_hook: bool,
     pub is_set_up_when_added: bool,
+    /// Whether it is left out of records, for the game or another plugin to make anew.
+    pub is_derived_by_game: bool,
     /// Itself, and what it requires.
     pub brings: Vec<ComponentId>,
     /// Whether any of those has hooks, and whether any of the game's own has.
@@ -113,16 +115,16 @@ pub(crate) struct ComponentType {
 }
 
 /// The components of one archetype.
-pub(crate) struct CapturePlan {
-    /// In the order in which they go back on: those without hooks first, so that a hook finds as
-    /// much of the entity as it can, and each after those that it requires, so that no default
+pub(crate) struct Layout {
+    /// In the order in which they go back on: those without hooks first and those with the game's last,
+    /// so that a hook finds as much of the entity as it can, and each after those that it requires, so that no default
     /// value ever stands in for a real one.
     pub types: Vec<Arc<ComponentType>>,
     /// Those that a destroy removes, in the order in which a despawn would run their hooks.
     pub stripped: Vec<ComponentId>,
 }
 
-impl CapturePlan {
+impl Layout {
     /// Whether `kind` comes back by itself, and as it was, because another component requires it.
     pub fn recreates(&self, kind: &ComponentType, world: &World) -> bool {
         let is_empty =
@@ -145,7 +147,7 @@ struct Cache {
     /// By component id.
     types: Vec<Option<Arc<ComponentType>>>,
     /// By archetype id.
-    plans: Vec<Option<Arc<CapturePlan>>>,
+    layouts: Vec<Option<Arc<Layout>>>,
 }
 
 impl Catalog {
@@ -177,18 +179,22 @@ impl Catalog {
         world.resource::<Self>().cache.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn plan(world: &World, archetype: &Archetype) -> Arc<CapturePlan> {
-        if let Some(Some(plan)) = Self::cache(world).plans.get(archetype.id().index()) {
-            return Arc::clone(plan);
+    pub fn layout(world: &World, archetype: &Archetype) -> Arc<Layout> {
+        if let Some(Some(layout)) = Self::cache(world).layouts.get(archetype.id().index()) {
+            return Arc::clone(layout);
         }
         let mut types: Vec<_> =
             archetype.iter_components().map(|id| Self::get(world, id)).collect();
         let goes = |kind: &&Arc<ComponentType>| !matches!(kind.treatment, Treatment::Stay);
         let stripped = types.iter().filter(goes).map(|kind| kind.id).collect();
-        types.sort_by_key(|kind| (kind.brings_hooks, kind.brings.len()));
-        let plan = Arc::new(CapturePlan { types, stripped });
-        put_with(&mut Self::cache(world).plans, archetype.id().index(), Some(Arc::clone(&plan)));
-        plan
+        types.sort_by_key(|kind| (kind.brings_game_hooks, kind.brings_hooks, kind.brings.len()));
+        let layout = Arc::new(Layout { types, stripped });
+        put_with(
+            &mut Self::cache(world).layouts,
+            archetype.id().index(),
+            Some(Arc::clone(&layout)),
+        );
+        layout
     }
 
     pub fn get(world: &World, id: ComponentId) -> Arc<ComponentType> {
@@ -224,12 +230,15 @@ fn describe(world: &World, id: ComponentId) -> ComponentType {
     let hooked: Vec<_> =
         brings.iter().map(|&id| self::info(world, id)).filter(|it| has_hooks(it)).collect();
     let has_despawn_hook = info.hooks().clone().try_on_despawn(NO_HOOK).is_none();
+    let treatment = treatment(world, id, &declared, role, &ops);
+    let is_games = name.owner() == Owner::Game && !full_name.starts_with("checkpoint_bevy::");
     ComponentType {
         id,
         name: full_name.shortname().to_string(),
         owner: name.owner(),
         role,
-        treatment: treatment(world, id, &declared, role, &ops),
+        is_derived_by_game: is_games && !is_link && matches!(treatment, Treatment::Skip),
+        treatment,
         column: declared.column,
         is_link,
         link_target: match declared.link {

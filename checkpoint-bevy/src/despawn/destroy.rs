@@ -13,14 +13,15 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use bevy_ecs::change_detection::MaybeLocation;
 use bevy_ecs::component::ComponentId;
-use bevy_ecs::entity::EntityHashSet;
 use bevy_ecs::event::EntityComponentsTrigger;
 use bevy_ecs::lifecycle::{DespawnEvent, DiscardEvent, HookContext, RemoveEvent};
 use bevy_ecs::prelude::*;
 use bevy_ecs::relationship::RelationshipHookMode;
 
-use super::capture::{Warnings, capture, list_owned, move_to_removed, warn_of_losses};
-use super::catalog::{CapturePlan, Catalog, Treatment};
+use super::capture::{
+    Warnings, capture, find_in_subtrees, list_owned, move_to_removed, warn_of_losses,
+};
+use super::catalog::{Catalog, Layout, Treatment};
 use super::lockers::Locker;
 use super::mute::Audience;
 use super::records::{Kept, Records};
@@ -71,26 +72,6 @@ fn announce(world: &mut World, roots: &[Entity], cause: DestroyCause) -> Vec<Ent
     doomed
 }
 
-/// Visits `roots` and what they own, owners first, until `is_wanted`. Returns whether one was.
-fn find_in_subtrees(
-    world: &World,
-    roots: &[Entity],
-    mut is_wanted: impl FnMut(Entity) -> bool,
-) -> bool {
-    let (mut found, mut seen, mut next) = (roots.to_vec(), EntityHashSet::new(), 0);
-    while let Some(&entity) = found.get(next) {
-        next += 1;
-        if is_alive(world, entity) && seen.insert(entity) {
-            if is_wanted(entity) {
-                return true;
-            }
-            let entity = world.entity(entity);
-            list_owned(entity, &Catalog::plan(world, entity.archetype()), &mut found);
-        }
-    }
-    false
-}
-
 fn take_out(world: &mut World, entity: Entity, depth: u32, backlog: &Backlog) {
     let records = world.resource::<Records>();
     if !is_alive(world, entity) || records.get(entity).is_some() {
@@ -125,29 +106,29 @@ pub(crate) fn despawn(world: &mut World, entity: Entity) {
 }
 
 fn strip(world: &mut World, entity: Entity, depth: u32, backlog: &Backlog) {
-    let plan = Catalog::plan(world, world.entity(entity).archetype());
-    let [cloned, moved_first, moved_last] = sort_missing(world, entity);
-    warn_of_hooks(world, &plan, &[&cloned[..], &moved_first, &moved_last].concat());
-    put_away(world, entity, &plan, &cloned);
+    let layout = Catalog::layout(world, world.entity(entity).archetype());
+    let Missing { cloned, moved_first, moved_last } = sort_missing(world, entity);
+    warn_of_hooks(world, &layout, &[&cloned[..], &moved_first, &moved_last].concat());
+    put_away(world, entity, &layout, &cloned);
     if !moved_first.is_empty() {
-        trigger_despawn(world, entity, &plan);
-        trigger_removal(world, entity, &plan, &moved_first);
+        trigger_despawn(world, entity, &layout);
+        trigger_removal(world, entity, &layout, &moved_first);
         world.flush();
-        put_away(world, entity, &plan, &moved_first);
+        put_away(world, entity, &layout, &moved_first);
     }
     let Ok(found) = world.get_entity(entity) else { return };
     let mut owned = Vec::new();
-    list_owned(found, &plan, &mut owned);
+    list_owned(found, &layout, &mut owned);
 
-    let (late_plan, late) = (Arc::clone(&plan), moved_last.clone());
+    let (late_layout, late) = (Arc::clone(&layout), moved_last.clone());
     world.commands().queue(move |world: &mut World| {
-        put_away(world, entity, &late_plan, &late);
+        put_away(world, entity, &late_layout, &late);
         if let Ok(mut entity) = world.get_entity_mut(entity) {
             entity.insert(Destroyed);
         }
     });
     if moved_first.is_empty() {
-        trigger_despawn(world, entity, &plan);
+        trigger_despawn(world, entity, &layout);
     }
     if !owned.is_empty() {
         let backlog = Arc::clone(backlog);
@@ -157,37 +138,46 @@ fn strip(world: &mut World, entity: Entity, depth: u32, backlog: &Backlog) {
             }
         });
     }
-    trigger_removal(world, entity, &plan, &moved_last);
+    trigger_removal(world, entity, &layout, &moved_last);
 
-    let mut rest = plan.stripped.clone();
-    rest.retain(|&id| moved_last.iter().all(|&index| plan.types[index].id != id));
+    let mut rest = layout.stripped.clone();
+    rest.retain(|&id| moved_last.iter().all(|&index| layout.types[index].id != id));
     world.entity_mut(entity).remove_by_ids(&rest);
     world.flush();
     clear_late_insertions(world, entity);
 }
 
-/// Sorts the components that could not be copied, by their places in the plan, into those that Bevy
-/// can clone, those to move first and those to move last.
-fn sort_missing(world: &World, entity: Entity) -> [Vec<usize>; 3] {
-    let mut groups = <[Vec<usize>; 3]>::default();
-    let parts = world.resource::<Records>().get(entity).into_iter().flat_map(|it| it.parts());
-    for (index, (kind, kept)) in parts.enumerate() {
-        if matches!(kept.value, Kept::Missing) {
-            let group = match kind.has_hooks {
-                _ if kind.is_clone && !kind.ops.can_move() => 0,
-                true => 1,
-                false => 2,
-            };
-            groups[group].push(index);
-        }
-    }
-    groups
+/// The components that the capture could not copy, by their places in the layout.
+#[derive(Default)]
+struct Missing {
+    /// Only Bevy's entity cloner can copy these.
+    cloned: Vec<usize>,
+    moved_first: Vec<usize>,
+    moved_last: Vec<usize>,
 }
 
-/// Gets the components at `indices` of the plan into the record.
-fn put_away(world: &mut World, entity: Entity, plan: &CapturePlan, indices: &[usize]) {
+fn sort_missing(world: &World, entity: Entity) -> Missing {
+    let mut missing = Missing::default();
+    let parts = world.resource::<Records>().get(entity).into_iter().flat_map(|it| it.parts());
+    for (index, (kind, kept)) in parts.enumerate() {
+        if !matches!(kept.value, Kept::Missing) {
+            continue;
+        }
+        if kind.is_clone && !kind.ops.can_move() {
+            missing.cloned.push(index);
+        } else if kind.has_hooks {
+            missing.moved_first.push(index);
+        } else {
+            missing.moved_last.push(index);
+        }
+    }
+    missing
+}
+
+/// Gets the components at `indices` of the layout into the record.
+fn put_away(world: &mut World, entity: Entity, layout: &Layout, indices: &[usize]) {
     for &index in indices {
-        let kind = &plan.types[index];
+        let kind = &layout.types[index];
         if !world.get_entity(entity).is_ok_and(|found| found.contains_id(kind.id)) {
             continue;
         }
@@ -208,9 +198,10 @@ fn put_away(world: &mut World, entity: Entity, plan: &CapturePlan, indices: &[us
     }
 }
 
-fn trigger_despawn(world: &mut World, entity: Entity, plan: &CapturePlan) {
-    world.trigger_with(DespawnEvent { entity }, for_components(&plan.stripped));
-    for kind in plan.types.iter().filter(|kind| !matches!(kind.treatment, Treatment::Sources(_))) {
+fn trigger_despawn(world: &mut World, entity: Entity, layout: &Layout) {
+    world.trigger_with(DespawnEvent { entity }, for_components(&layout.stripped));
+    for kind in layout.types.iter().filter(|kind| !matches!(kind.treatment, Treatment::Sources(_)))
+    {
         if let Some(hook) = kind.ops.typed.and_then(|typed| typed.on_despawn) {
             let context = HookContext {
                 entity,
@@ -223,9 +214,9 @@ fn trigger_despawn(world: &mut World, entity: Entity, plan: &CapturePlan) {
     }
 }
 
-fn trigger_removal(world: &mut World, entity: Entity, plan: &CapturePlan, indices: &[usize]) {
+fn trigger_removal(world: &mut World, entity: Entity, layout: &Layout, indices: &[usize]) {
     if !indices.is_empty() {
-        let components: Vec<_> = indices.iter().map(|&index| plan.types[index].id).collect();
+        let components: Vec<_> = indices.iter().map(|&index| layout.types[index].id).collect();
         world.trigger_with(DiscardEvent { entity }, for_components(&components));
         world.trigger_with(RemoveEvent { entity }, for_components(&components));
     }
@@ -245,7 +236,7 @@ pub(crate) fn clear_late_insertions(world: &mut World, entity: Entity) {
             return;
         }
         let destroyed = world.component_id::<Destroyed>();
-        let mut late = Catalog::plan(world, found.archetype()).stripped.clone();
+        let mut late = Catalog::layout(world, found.archetype()).stripped.clone();
         late.retain(|&id| Some(id) != destroyed);
         if late.is_empty() {
             return;
@@ -255,8 +246,8 @@ pub(crate) fn clear_late_insertions(world: &mut World, entity: Entity) {
 }
 
 /// Names the game's types whose hooks do not run as they would at a despawn.
-fn warn_of_hooks(world: &mut World, plan: &CapturePlan, missing: &[usize]) {
-    for (index, kind) in plan.types.iter().enumerate() {
+fn warn_of_hooks(world: &mut World, layout: &Layout, missing: &[usize]) {
+    for (index, kind) in layout.types.iter().enumerate() {
         let problem = if kind.has_unreachable_hook {
             "cannot run the despawn hook of"
         } else if kind.brings_game_hooks && !kind.ops.can_move() && missing.contains(&index) {

@@ -12,6 +12,7 @@
 //! All of it works from resources that never leave the world, so it also works in the middle of a
 //! restore, when the game's observers despawn or destroy something.
 
+pub mod awaited;
 pub mod capture;
 pub mod catalog;
 pub mod destroy;
@@ -23,5 +24,6 @@ pub mod ops;
 pub mod records;
 pub mod references;
 pub mod refill;
+pub mod regain;
 pub mod remap;
 pub mod watch;

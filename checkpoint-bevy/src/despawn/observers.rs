@@ -83,12 +83,18 @@ fn watches(world: &World, observer: Entity, entity: Entity) -> bool {
 
 /// The untracked observers of entities that may come back, by the observer's own entity.
 #[derive(Resource, Default)]
-pub(crate) struct Pins(EntityHashMap<Pin>);
+pub(crate) struct Pins {
+    pins: EntityHashMap<Pin>,
+    /// The observers that have lost a pin, and wait for [`attach_unpinned`].
+    unpinned: Vec<Entity>,
+}
 
 #[derive(Default)]
 struct Pin {
     records: usize,
-    /// The observer, while it has nothing left to watch.
+    /// How many entities at the start of the observer's list are known to have gone.
+    gone: usize,
+    /// The observer, while it has nothing left to watch, or is being unpinned.
     detached: Option<Detached>,
 }
 
@@ -96,36 +102,72 @@ struct Pin {
 pub(crate) fn pin(world: &mut DeferredWorld, observer: Entity) {
     let Some(mut state) = world.get_mut::<Observer>(observer) else { return };
     state.watch_entity(Entity::PLACEHOLDER);
-    world.resource_mut::<Pins>().0.entry(observer).or_default().records += 1;
-    world.commands().queue(move |world: &mut World| {
-        let Some(state) = world.get::<Observer>(observer) else { return };
-        if !state.descriptor().entities().iter().any(|&entity| watches(world, observer, entity)) {
-            let detached = Detached::take(world, observer);
-            if let Some(pin) = world.resource_mut::<Pins>().0.get_mut(&observer) {
-                pin.detached = detached;
-            }
-        }
-    });
+    world.resource_mut::<Pins>().pins.entry(observer).or_default().records += 1;
+    world.commands().queue(move |world: &mut World| detach_if_idle(world, observer));
+}
+
+fn detach_if_idle(world: &mut World, observer: Entity) {
+    let Some(state) = world.get::<Observer>(observer) else { return };
+    let Some(gone) = world.resource::<Pins>().pins.get(&observer).map(|pin| pin.gone) else {
+        return;
+    };
+    let mut entities = state.descriptor().entities().iter().skip(gone);
+    let first_watched = entities.position(|&entity| watches(world, observer, entity));
+    let detached = if first_watched.is_none() { Detached::take(world, observer) } else { None };
+    if let Some(pin) = world.resource_mut::<Pins>().pins.get_mut(&observer) {
+        pin.gone += first_watched.unwrap_or_default();
+        pin.detached = detached;
+    }
 }
 
 /// Takes one pin off `observer`, and has it watch the entity that is back, if one is.
+///
+/// Registering an observer takes time for each entity that it watches. So it stays out of the world
+/// until [`attach_unpinned`], which must follow the last of these calls.
 pub(crate) fn unpin(world: &mut World, observer: Entity, returned: Option<Entity>) {
-    let Some(mut pin) = world.resource_mut::<Pins>().0.remove(&observer) else { return };
+    let Some(mut pin) = world.resource_mut::<Pins>().pins.remove(&observer) else { return };
     pin.records -= 1;
-    if let Some(mut detached) = pin.detached.take().or_else(|| Detached::take(world, observer)) {
+    pin.detached = pin.detached.or_else(|| Detached::take(world, observer));
+    if let Some(detached) = &mut pin.detached {
         detached.padding -= 1;
         detached.watched.extend(returned);
-        if !detached.watched.is_empty() {
-            detached.attach(world, observer);
-        } else if pin.records > 0 {
-            pin.detached = Some(detached);
-        } else if let Ok(observer) = world.get_entity_mut(observer) {
-            observer.despawn();
+    }
+    let mut pins = world.resource_mut::<Pins>();
+    pins.pins.insert(observer, pin);
+    pins.unpinned.push(observer);
+}
+
+/// Registers the observers that were unpinned again, and despawns those that have no more use.
+pub(crate) fn attach_unpinned(world: &mut World) {
+    for observer in std::mem::take(&mut world.resource_mut::<Pins>().unpinned) {
+        let Some(mut pin) = world.resource_mut::<Pins>().pins.remove(&observer) else { continue };
+        if let Some(mut detached) = pin.detached.take() {
+            detached.watched.retain(|&entity| is_alive(world, entity));
+            if !detached.watched.is_empty() {
+                detached.attach(world, observer);
+            } else if pin.records > 0 {
+                pin.detached = Some(detached);
+            } else if let Ok(observer) = world.get_entity_mut(observer) {
+                observer.despawn();
+            }
+        }
+        if pin.records > 0 {
+            world.resource_mut::<Pins>().pins.insert(observer, Pin { gone: 0, ..pin });
         }
     }
-    if pin.records > 0 {
-        world.resource_mut::<Pins>().0.insert(observer, pin);
-    }
+}
+
+/// Takes out of `old` an observer that runs the same system as `new`.
+pub(crate) fn take_twin<'a>(
+    old: &mut Vec<Entity>,
+    new: Entity,
+    observer: impl Fn(Entity) -> Option<&'a Observer>,
+) -> Option<Entity> {
+    let name = observer(new)?.system_name();
+    let is_twin =
+        |&old: &Entity| old != new && observer(old).is_some_and(|it| it.system_name() == name);
+    let place = old.iter().position(is_twin)?;
+    Some(old.swap_remove(place))
 }
 
 /// Lists the untracked observers that watch `entity` and nothing else.

@@ -8,7 +8,7 @@ use bevy_ecs::component::ComponentId;
 use bevy_ecs::entity::{EntityHashMap, EntityHashSet, EntityMapper};
 use bevy_ecs::prelude::*;
 
-use super::catalog::{CapturePlan, Catalog, ComponentType, Treatment};
+use super::catalog::{Catalog, ComponentType, Layout, Treatment};
 use super::lockers::Locker;
 use super::observers::{self, TrackedObservers};
 use super::ops::Value;
@@ -19,8 +19,8 @@ use crate::common::lists::put;
 
 /// What an entity had when it was despawned or destroyed.
 pub(crate) struct DespawnRecord {
-    pub plan: Arc<CapturePlan>,
-    /// One for each of the plan's types.
+    pub layout: Arc<Layout>,
+    /// One for each of the layout's types.
     pub components: Vec<KeptComponent>,
     pub name: Option<Name>,
     /// The links that were cut, and that no registered relationship has saved.
@@ -29,7 +29,7 @@ pub(crate) struct DespawnRecord {
     pub observers: Vec<Entity>,
     /// The name of a relationship whose links could not be kept.
     pub unlinked: Option<String>,
-    /// Whether it may be exempt, and did not go with an owner that has to come back.
+    /// Whether it may be exempt, and went by itself: not with its owner or its state.
     pub may_stay_gone: bool,
 }
 
@@ -58,7 +58,7 @@ impl DespawnRecord {
     /// For an entity that had no component left when it was despawned, so that nothing saw it go.
     pub fn empty(world: &World) -> Self {
         Self {
-            plan: Catalog::plan(world, world.archetypes().empty()),
+            layout: Catalog::layout(world, world.archetypes().empty()),
             components: Vec::new(),
             name: None,
             links: Vec::new(),
@@ -69,11 +69,11 @@ impl DespawnRecord {
     }
 
     pub fn parts(&self) -> impl Iterator<Item = (&Arc<ComponentType>, &KeptComponent)> {
-        self.plan.types.iter().zip(&self.components)
+        self.layout.types.iter().zip(&self.components)
     }
 
     /// The types that were lost for good.
-    pub fn lost(&self) -> impl Iterator<Item = &Arc<ComponentType>> {
+    pub fn uncopied(&self) -> impl Iterator<Item = &Arc<ComponentType>> {
         let missing = self.parts().filter(|(_, kept)| matches!(kept.value, Kept::Missing));
         missing.map(|(kind, _)| kind).filter(|kind| kind.role != Role::Optional)
     }
@@ -84,7 +84,7 @@ impl DespawnRecord {
         if let Some(relationship) = self.unlinked.clone() {
             return Err(RestoreError::Unlinked { entity, name: name(), relationship });
         }
-        let lost = self.lost().filter(|kind| !(is_tracked && kind.column.is_some()));
+        let lost = self.uncopied().filter(|kind| !(is_tracked && kind.column.is_some()));
         let lost: Vec<_> = lost.map(|kind| kind.name.clone()).collect();
         if lost.is_empty() {
             Ok(())
@@ -94,7 +94,7 @@ impl DespawnRecord {
     }
 
     pub fn is_observer(&self) -> bool {
-        self.plan.types.iter().any(|kind| matches!(kind.treatment, Treatment::Observer))
+        self.layout.types.iter().any(|kind| matches!(kind.treatment, Treatment::Observer))
     }
 
     /// Lets go of what it holds in the world.
@@ -228,7 +228,7 @@ impl Records {
     /// Maps the ids in everything that is kept.
     pub fn map_entities(&mut self, world: &World, mapper: &mut Mapper) {
         for record in self.records.values_mut() {
-            for (kind, kept) in record.plan.types.iter().zip(&mut record.components) {
+            for (kind, kept) in record.layout.types.iter().zip(&mut record.components) {
                 match &mut kept.value {
                     Kept::Value(value) => kind.ops.map_entities(&mut **value, mapper),
                     Kept::InLocker(locker) => locker.map_entities(mapper),
@@ -275,6 +275,7 @@ impl Records {
         for (entity, record) in old.records {
             record.release(world, entity);
         }
+        observers::attach_unpinned(world);
     }
 
     /// Keeps old ticks from wrapping round into the future.

@@ -8,18 +8,20 @@
 
 use std::sync::Arc;
 
-use bevy_ecs::change_detection::Tick;
+use bevy_ecs::change_detection::{ComponentTicks, Tick};
 use bevy_ecs::component::ComponentId;
 use bevy_ecs::lifecycle::{AddEvent, InsertEvent};
 use bevy_ecs::prelude::*;
 
-use super::catalog::{CapturePlan, Catalog, ComponentType, Treatment};
+use super::awaited::AwaitedComponents;
+use super::catalog::{Catalog, ComponentType, Layout, Treatment};
 use super::destroy::{clear_late_insertions, despawn, for_components};
 use super::mute::{Audience, Audiences};
 use super::observers::{self, TrackedObserver, TrackedObservers};
 use super::ops::Value;
 use super::records::{CutLink, DespawnRecord, Kept, Records};
-use crate::common::engine::Owner;
+use crate::common::checkpoints::long_ago;
+use crate::common::engine::{Owner, Role};
 use crate::common::markers::{Destroyed, is_alive};
 
 /// One entity on its way back.
@@ -34,9 +36,10 @@ pub(crate) struct Refill {
     may_be_redone: bool,
     /// The components for those events, once step 1 has ended.
     added: Vec<ComponentId>,
-    /// Second copies of the values, by their places in the plan, each with the tick at which the
-    /// first went on. There are none unless it `may_be_redone`.
-    originals: Vec<(usize, Value, Tick)>,
+    /// The components that the save has and the record has not.
+    pub regained: Vec<Arc<ComponentType>>,
+    /// There are none unless it `may_be_redone`.
+    originals: Vec<Original>,
 }
 
 impl Refill {
@@ -53,17 +56,26 @@ impl Refill {
         let runs_code = |kind: &Arc<ComponentType>| {
             kind.brings_game_hooks || !audiences.of(world, kind).is_empty()
         };
-        let may_be_redone = record.plan.types.iter().any(runs_code);
-        let added = Vec::with_capacity(2 * record.plan.types.len());
-        Self { entity, old, record, observed: false, may_be_redone, added, originals: Vec::new() }
+        let may_be_redone = record.layout.types.iter().any(runs_code);
+        let added = Vec::with_capacity(2 * record.layout.types.len());
+        Self {
+            entity,
+            old,
+            record,
+            observed: false,
+            may_be_redone,
+            added,
+            regained: Vec::new(),
+            originals: Vec::new(),
+        }
     }
 
     pub fn entity(&self) -> Entity {
         self.entity
     }
 
-    pub fn plan(&self) -> Arc<CapturePlan> {
-        Arc::clone(&self.record.plan)
+    pub fn layout(&self) -> Arc<Layout> {
+        Arc::clone(&self.record.layout)
     }
 
     /// Step 1 for a component that `insert` puts on.
@@ -82,9 +94,9 @@ impl Refill {
         self.added.extend(&kind.brings);
     }
 
-    /// Step 1 for the component at `index` of the plan, as it was when the entity went.
+    /// Step 1 for the component at `index` of the layout, as it was when the entity went.
     pub fn insert_kept(&mut self, world: &mut World, audiences: &mut Audiences, index: usize) {
-        let (entity, kind) = (self.entity, Arc::clone(&self.record.plan.types[index]));
+        let (entity, kind) = (self.entity, Arc::clone(&self.record.layout.types[index]));
         let mut value =
             match std::mem::replace(&mut self.record.components[index].value, Kept::Elsewhere) {
                 Kept::Value(value) => value,
@@ -110,8 +122,8 @@ impl Refill {
                 kind.ops.insert(&mut entity, value);
             }
         });
-        if let Some(original) = original {
-            self.originals.push((index, original, world.increment_change_tick()));
+        if let Some(value) = original {
+            self.originals.push(Original { kind, value, copied: world.increment_change_tick() });
         }
     }
 
@@ -120,10 +132,10 @@ impl Refill {
         let Some(found) = world.get_entity(self.entity).ok().filter(|_| self.observed) else {
             return;
         };
-        let plan = &self.record.plan;
+        let layout = &self.record.layout;
         let has_stayed = |id: ComponentId| {
-            let was_there = plan.types.iter().any(|kind| kind.id == id);
-            self.entity == self.old && was_there && !plan.stripped.contains(&id)
+            let was_there = layout.types.iter().any(|kind| kind.id == id);
+            self.entity == self.old && was_there && !layout.stripped.contains(&id)
         };
         let present = found.archetype().iter_components();
         self.added = present.filter(|&id| self.added.contains(&id) && !has_stayed(id)).collect();
@@ -160,18 +172,30 @@ impl Refill {
                 entity.insert(TrackedObserver);
             }
         }
+        let changed = world.change_tick();
         for (kind, kept) in self.record.parts() {
-            if !kind.is_set_up_when_added && self.added.contains(&kind.id) && !is_derived(kind) {
+            let is_back = match kind.treatment {
+                Treatment::Sources(_) => kind.role != Role::ColliderList,
+                Treatment::Skip if kind.owner != Owner::Game => false,
+                _ => self.added.contains(&kind.id),
+            };
+            if is_back && !kind.is_set_up_when_added {
                 let audience = audiences.of(world, kind);
-                set_added_at(world, audience, entity, kind, kept.ticks.added);
+                set_ticks(world, audience, entity, kind, ComponentTicks { changed, ..kept.ticks });
+            } else if !is_back && kind.is_derived_by_game {
+                world.resource_mut::<AwaitedComponents>().add(entity, kind);
             }
+        }
+        for kind in &self.regained {
+            let audience = audiences.of(world, kind);
+            backdate_regained(world, audience, entity, kind);
         }
     }
 
     /// Takes back what hooks and observers did to the entity itself. What they spawned under it goes
     /// with everything else that is newer than the save.
     fn undo_second_set_up(&mut self, world: &mut World) {
-        let (entity, plan) = (self.entity, &self.record.plan);
+        let (entity, layout) = (self.entity, &self.record.layout);
         if !self.observed && !self.may_be_redone {
             return;
         }
@@ -179,25 +203,17 @@ impl Refill {
             despawn(world, observer);
         }
 
-        for (index, mut original, inserted) in std::mem::take(&mut self.originals) {
-            let kind = &plan.types[index];
-            let Ok(found) = world.get_entity(entity) else { return };
-            let ticks = found.get_change_ticks_by_id(kind.id);
-            let is_intact =
-                ticks.is_some_and(|it| !it.is_changed(inserted, world.read_change_tick()));
-            // If it names an entity that went for good, the new value names its replacement.
-            if !is_intact && !refers_to_the_dead(world, kind, &mut original) {
-                kind.ops.insert(&mut world.entity_mut(entity), original);
-            }
+        for original in std::mem::take(&mut self.originals) {
+            original.put_back(world, entity);
         }
 
         let Ok(found) = world.get_entity(entity) else { return };
         let is_extra = |kind: &&Arc<ComponentType>| {
             kind.owner == Owner::Game
                 && matches!(kind.treatment, Treatment::Copy)
-                && plan.types.iter().all(|old| old.id != kind.id)
+                && layout.types.iter().all(|old| old.id != kind.id)
         };
-        let present = Catalog::plan(world, found.archetype());
+        let present = Catalog::layout(world, found.archetype());
         let extra: Vec<_> = present.types.iter().filter(is_extra).map(|kind| kind.id).collect();
         if !extra.is_empty() {
             world.entity_mut(entity).remove_by_ids(&extra);
@@ -205,8 +221,37 @@ impl Refill {
     }
 }
 
-fn is_derived(kind: &ComponentType) -> bool {
-    matches!(kind.treatment, Treatment::Skip) && kind.owner != Owner::Game
+/// A second copy of a component, in case the game's code overwrites the one on the entity.
+pub(super) struct Original {
+    pub kind: Arc<ComponentType>,
+    pub value: Value,
+    pub copied: Tick,
+}
+
+impl Original {
+    pub fn put_back(mut self, world: &mut World, entity: Entity) {
+        let Ok(found) = world.get_entity(entity) else { return };
+        let ticks = found.get_change_ticks_by_id(self.kind.id);
+        let is_intact =
+            ticks.is_some_and(|it| !it.is_changed(self.copied, world.read_change_tick()));
+        // If it names an entity that went for good, the new value names its replacement.
+        if !is_intact && !refers_to_the_dead(world, &self.kind, &mut self.value) {
+            self.kind.ops.insert(&mut world.entity_mut(entity), self.value);
+        }
+    }
+}
+
+/// Keeps a regained component from counting as added. The engine must see its own as that.
+pub(super) fn backdate_regained(
+    world: &mut World,
+    audience: &Audience,
+    entity: Entity,
+    kind: &ComponentType,
+) {
+    if kind.owner == Owner::Game {
+        let ticks = ComponentTicks { added: long_ago(world), changed: world.change_tick() };
+        set_ticks(world, audience, entity, kind, ticks);
+    }
 }
 
 fn refers_to_the_dead(world: &World, kind: &ComponentType, value: &mut Value) -> bool {
@@ -223,19 +268,19 @@ fn restore_link(world: &mut World, CutLink { source, kind, mut value }: CutLink)
     }
 }
 
-/// Makes a component count as added at `tick`, and as changed now.
+/// Sets when a component counts as added and as changed.
 ///
 /// An immutable one can only be reached by pretending to replace it, so one with hooks is left alone.
-pub(crate) fn set_added_at(
+pub(crate) fn set_ticks(
     world: &mut World,
     audience: &Audience,
     entity: Entity,
     kind: &ComponentType,
-    tick: Tick,
+    ticks: ComponentTicks,
 ) {
     let edit = |mut component: bevy_ecs::change_detection::MutUntyped| {
-        component.set_last_added(tick);
-        component.set_changed();
+        component.set_last_added(ticks.added);
+        component.set_last_changed(ticks.changed);
     };
     if kind.ops.mutable {
         if let Some(component) = world.get_mut_by_id(entity, kind.id) {

@@ -11,7 +11,7 @@ use std::collections::HashMap;
 use bevy_app::{App, SpawnScene};
 use bevy_asset::{AsAssetId, UntypedAssetId};
 use bevy_ecs::component::Mutable;
-use bevy_ecs::entity::EntityHashMap;
+use bevy_ecs::entity::{EntityHashMap, EntityHashSet};
 use bevy_ecs::prelude::*;
 use bevy_world_serialization::{
     DynamicWorldRoot, InstanceId, WorldAssetRoot, WorldInstance, WorldInstanceReady,
@@ -133,15 +133,14 @@ impl<R: Root> Extension for Models<R> {
         world.resource_scope(|world, mut cancelled: Mut<Cancelled>| {
             cancelled.0.retain(|_, &mut root| world.entities().contains_spawned(root));
         });
-        for entity in restored.returned {
-            self.loading.remove(entity);
-        }
+        let returned: EntityHashSet = restored.returned.iter().copied().collect();
+        self.loading.retain(|entity, _| !returned.contains(entity));
         let roots = self.roots.iter(world).filter_map(|(entity, root, model)| {
             let asset = root.as_asset_id().untyped();
             let instance = model.filter(|model| model.asset == asset).map(|model| model.instance);
             let is_on_its_way = instance.is_none() && self.loading.get(&entity) == Some(&asset);
             // An exempt root is not restored, but it can come back with its parent.
-            let is_concerned = restored.is_tracked(entity) || restored.returned.contains(&entity);
+            let is_concerned = restored.is_tracked(entity) || returned.contains(&entity);
             (is_concerned && !is_on_its_way).then_some((entity, instance))
         });
         for (entity, instance) in roots.collect::<Vec<_>>() {

@@ -6,17 +6,20 @@
 
 use bevy_app::App;
 use bevy_ecs::component::RequiredComponentsError;
+use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::{InternedScheduleLabel, ScheduleLabel};
 use bevy_state::prelude::*;
 use bevy_state::state::{FreelyMutableState, PreviousState};
 use bevy_state::state_scoped::{DisableOnEnter, DisableOnExit, EnableOnEnter, EnableOnExit};
 
+use crate::column::strategy::ByClone;
 use crate::common::markers::CheckpointAware;
 use crate::common::requests;
 use crate::despawn::catalog::Catalog;
 use crate::despawn::keep::Cloneables;
 use crate::tracker::extension::{Extension, Restored};
+use crate::tracker::register::add_component;
 use crate::tracker::state::Tracker;
 
 /// Saves a state, a sub-state or a computed state.
@@ -44,7 +47,7 @@ use crate::tracker::state::Tracker;
 /// ```
 pub trait CheckpointStateApp<const COMPUTED: bool> {
     /// Saves the state `S` and any transition that is pending, and tracks every entity that has a
-    /// `DespawnOnExit<S>`.
+    /// `DespawnOnExit<S>`. Since `DisableOnExit` and its kin switch `Disabled`, that is saved too.
     ///
     /// A restore runs `OnExit` for the state that it leaves, but not `OnEnter` for the saved one.
     ///
@@ -70,6 +73,8 @@ impl<const COMPUTED: bool> CheckpointStateApp<COMPUTED> for App {
         );
         <(DespawnOnExit<S>, DespawnOnEnter<S>)>::keep(world);
         <(DisableOnExit<S>, DisableOnEnter<S>, EnableOnExit<S>, EnableOnEnter<S>)>::keep(world);
+        // A transition may switch it, through the components above.
+        add_component::<Disabled, ByClone>(world);
         Catalog::declare::<State<S>>(world, |declared| declared.ignored = true);
         requests::block_during(world, StateTransition.intern());
         self
@@ -113,7 +118,7 @@ impl<S: FreelyMutableState> AnyState<false> for S {
 }
 
 /// One state as it was saved.
-struct Saved<S: States, const COMPUTED: bool> {
+struct StateValues<S: States, const COMPUTED: bool> {
     state: Option<S>,
     previous: Option<PreviousState<S>>,
     next: Option<(S, bool)>,
@@ -121,7 +126,7 @@ struct Saved<S: States, const COMPUTED: bool> {
 
 fn save<S: AnyState<COMPUTED>, const COMPUTED: bool>(world: &World) -> Box<dyn SavedState> {
     let previous = world.get_resource().cloned();
-    Box::new(Saved::<S, COMPUTED> { state: present(world), previous, next: S::next(world) })
+    Box::new(StateValues::<S, COMPUTED> { state: present(world), previous, next: S::next(world) })
 }
 
 fn present<S: States>(world: &World) -> Option<S> {
@@ -138,7 +143,7 @@ pub(crate) trait SavedState: Send + Sync {
     fn finish(&self, world: &mut World);
 }
 
-impl<S: AnyState<COMPUTED>, const COMPUTED: bool> SavedState for Saved<S, COMPUTED> {
+impl<S: AnyState<COMPUTED>, const COMPUTED: bool> SavedState for StateValues<S, COMPUTED> {
     fn differs(&self, world: &World) -> bool {
         present(world) != self.state
     }
@@ -164,9 +169,11 @@ impl<S: AnyState<COMPUTED>, const COMPUTED: bool> SavedState for Saved<S, COMPUT
     }
 }
 
+type Saver = fn(&World) -> Box<dyn SavedState>;
+
 #[derive(Default)]
 struct SavedStates {
-    savers: Vec<fn(&World) -> Box<dyn SavedState>>,
+    savers: Vec<Saver>,
 }
 
 impl Extension for SavedStates {

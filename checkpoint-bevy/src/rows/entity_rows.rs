@@ -11,7 +11,6 @@
 use std::collections::HashSet;
 
 use bevy_ecs::archetype::ArchetypeId;
-use bevy_ecs::change_detection::{CheckChangeTicks, Tick};
 use bevy_ecs::entity::EntityHashMap;
 use bevy_ecs::prelude::*;
 use checkpoint_core::Checkpoint;
@@ -19,6 +18,7 @@ use checkpoint_core::engine::{Command, Handle, Mark, Request, Timeline};
 
 use super::place::Place;
 use super::saved_list::SavedList;
+use crate::common::clock::Date;
 use crate::common::lists::{NONE, look_up, put};
 
 /// What a checkpoint holds of an entity.
@@ -67,7 +67,7 @@ struct Life {
     /// Earlier saves have another entity in this row, or none.
     born: u64,
     /// When the world spawned it. An entity that is rebuilt counts as that old.
-    spawned: Tick,
+    spawned: Date,
     /// How long after `born` it last became a member. Too low a number only keeps it for longer.
     joined: u32,
     /// How many of its earlier memberships a save still holds.
@@ -189,17 +189,12 @@ impl EntityRows {
         Whereabouts { entities: &self.entities, places: &self.places }
     }
 
-    pub fn spawned(&self, row: usize) -> Tick {
+    pub fn spawned(&self, row: usize) -> Date {
         self.lives[row].spawned
     }
 
-    /// Keeps old ticks from wrapping round into the future.
-    pub fn check_ticks(&mut self, check: CheckChangeTicks) {
-        self.lives.iter_mut().for_each(|life| _ = life.spawned.check_tick(check));
-    }
-
     /// Gives `entity` a row, outside any tree.
-    pub fn add(&mut self, entity: Entity, spawned: Tick) -> usize {
+    pub fn add(&mut self, entity: Entity, spawned: Date) -> usize {
         let life = Life { born: self.timeline.now(), spawned, joined: 0, claims: 0 };
         let row = self.free.pop().unwrap_or(self.entities.len());
         put(&mut self.lives, row, life, life);

@@ -10,6 +10,7 @@ use crate::common::events::{EntityRebuilt, EntityRevived};
 use crate::common::markers::{CheckpointAware, CheckpointExempt};
 use crate::despawn::catalog::{Catalog, ComponentType};
 use crate::despawn::mute::Audiences;
+use crate::despawn::observers::attach_unpinned;
 use crate::despawn::records::Records;
 use crate::despawn::refill::Refill;
 use crate::despawn::remap::remap_world;
@@ -154,7 +155,8 @@ impl Tracker {
                 });
             }
 
-            for (index, kind) in refill.plan().types.iter().enumerate() {
+            let layout = refill.layout();
+            for (index, kind) in layout.types.iter().enumerate() {
                 let place = self.column_place(kind.id).filter(|_| status.scope == Scope::Tracked);
                 match place.map(|place| &mut self.columns[place]) {
                     _ if kind.link_target.is_some() => {}
@@ -165,6 +167,17 @@ impl Tracker {
                     }
                     Some(_) => {}
                     None => refill.insert_kept(world, audiences, index),
+                }
+            }
+            // The save may have components that the entity lost before it went.
+            for column in self.columns.iter_mut().filter(|_| status.scope == Scope::Tracked) {
+                let id = column.component();
+                if !layout.stripped.contains(&id) && column.is_saved_in(past.mark, row) {
+                    let kind = Catalog::get(world, id);
+                    refill.insert_with(world, audiences, &kind, |world| {
+                        column.insert_saved(world, past, row);
+                    });
+                    refill.regained.push(kind);
                 }
             }
             refill.list_added(world);
@@ -180,6 +193,7 @@ impl Tracker {
         for (_, refill) in refills {
             refill.finish(world, &mut audiences);
         }
+        attach_unpinned(world);
     }
 }
 

@@ -12,6 +12,7 @@ use bevy_ecs::prelude::*;
 
 use super::state::Tracker;
 use crate::common::checkpoints::Moment;
+use crate::common::clock::Date;
 use crate::common::lists::NONE;
 use crate::common::markers::{CheckpointAware, CheckpointExempt, Destroyed, SavedResource};
 use crate::despawn::records::Records;
@@ -49,26 +50,26 @@ impl Marks {
 
 /// What catching up has come across.
 #[derive(Default)]
-struct Found {
+pub(super) struct Found {
     /// The rows that it looked at.
     rows: Vec<usize>,
     /// The entities that got a row.
-    added: Vec<Entity>,
+    pub added: Vec<Entity>,
     /// The members that got none, since they are newer than the checkpoint being restored.
-    newer: Vec<Entity>,
+    pub newer: Vec<Entity>,
 }
 
 impl Tracker {
     /// Before a restore, `since` is when its checkpoint was saved. What is newer is about to go, so
-    /// unless something older hangs from it, it gets no rows, and its roots are returned instead.
-    pub fn catch_up(&mut self, world: &mut World, since: Option<Moment>) -> Vec<Entity> {
+    /// unless something older hangs from it, it gets no rows, and its roots are listed instead.
+    pub(super) fn catch_up(&mut self, world: &mut World, since: Option<Moment>) -> Found {
         self.note_destroyed(world);
-        let newer = self.update_rows(world, since);
+        let found = self.update_rows(world, since);
         self.update_records(world);
-        newer
+        found
     }
 
-    fn update_rows(&mut self, world: &World, since: Option<Moment>) -> Vec<Entity> {
+    fn update_rows(&mut self, world: &World, since: Option<Moment>) -> Found {
         let mut moved = self.moves.moved(world, &self.rows);
         let mut suspects = self.check_archetypes(world, &mut moved);
         suspects.append(&mut self.rows.unverified);
@@ -93,8 +94,8 @@ impl Tracker {
         for relation in &mut self.relations {
             relation.scan_around(world, &self.rows, &found.added);
         }
-        self.reseat(world, found.rows);
-        found.newer
+        self.reseat(world, take(&mut found.rows));
+        found
     }
 
     /// Tells the columns where the entities of the `moved` rows are now.
@@ -167,7 +168,7 @@ impl Tracker {
                 None => {
                     added.push(entity);
                     self.new_observers.extend(marks.observer.then_some(entity));
-                    self.rows.add(entity, found.spawn_tick())
+                    self.rows.add(entity, Date::of(world, found.spawn_tick()))
                 }
             };
             if self.rows.scope(row) != scope {

@@ -6,11 +6,14 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::schedule::{ScheduleLabel, SingleThreadedExecutor};
 use bevy_transform::prelude::*;
 
+use super::redo::Redo;
 use super::report::Report;
-use super::state::{Home, Tracker};
-use super::unfinished::SetUpWatch;
+use super::state::Tracker;
+use super::unfinished::{FrameStarts, SetUpWatch};
 use crate::common::checkpoints::Checkpoints;
+use crate::common::clock::Clock;
 use crate::common::requests::{self, Requests};
+use crate::despawn::awaited::AwaitedComponents;
 use crate::despawn::records::Records;
 
 /// Runs after `Last`, so after any restore that a system can make.
@@ -27,7 +30,10 @@ pub(crate) fn add_systems(app: &mut App) {
     };
     app.init_resource::<Propagated>()
         .init_resource::<SetUpWatch>()
+        .init_resource::<FrameStarts>()
+        .init_resource::<Redo>()
         .init_resource::<Report>()
+        .init_resource::<Clock>()
         .add_systems(PostUpdate, note_propagation.before(TransformSystems::Propagate))
         .add_systems(EndOfFrame, end_frame)
         .edit_schedule(EndOfFrame, |schedule| {
@@ -45,14 +51,21 @@ fn check_ticks(
     mut checkpoints: ResMut<Checkpoints>,
     mut records: ResMut<Records>,
     mut report: ResMut<Report>,
-    mut home: ResMut<Home>,
+    mut clock: ResMut<Clock>,
+    mut commands: Commands,
 ) {
     checkpoints.check_ticks(*check);
     records.check_ticks(*check);
     report.check_ticks(*check);
-    if let Some(tracker) = &mut home.0 {
-        tracker.rows.check_ticks(*check);
+    clock.check_ticks(*check);
+    if !checkpoints.is_empty() {
+        commands.queue(|world: &mut World| requests::submit(world, date_spawns));
     }
+}
+
+/// Gives a row, and so a date, to each tracked entity that was spawned since the last save.
+fn date_spawns(world: &mut World) {
+    Tracker::run(world, |tracker, world| tracker.catch_up(world, None));
 }
 
 fn end_frame(world: &mut World) {
@@ -68,6 +81,7 @@ fn end_frame(world: &mut World) {
         Tracker::tidy(world);
     }
     SetUpWatch::end_frame(world);
+    AwaitedComponents::end_frame(world);
 }
 
 /// Gets `GlobalTransform` right for the render after a restore that came too late for Bevy's own

@@ -5,6 +5,8 @@ mod catch_up;
 pub mod extension;
 pub mod frame;
 mod plan;
+mod readers;
+mod redo;
 pub mod register;
 pub mod report;
 pub mod restore;

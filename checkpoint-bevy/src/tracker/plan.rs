@@ -27,7 +27,7 @@ impl Tracker {
     /// Catches up with the world, brings up the save at `mark`, and compares the two.
     pub(super) fn plan(&mut self, world: &mut World, mark: Mark, moment: Moment) -> Plan {
         self.columns.iter_mut().for_each(|column| column.cancel_seek());
-        let newer = self.catch_up(world, Some(moment));
+        let newer = self.catch_up(world, Some(moment)).newer;
         let changed = self.rows.statuses.seek(mark);
         let relinked: Vec<_> =
             self.relations.iter_mut().map(|relation| relation.links_mut().seek(mark)).collect();
@@ -46,7 +46,7 @@ impl Tracker {
                 }
                 plan.returning.push(row);
                 self.find_strays(world, row, moment, &mut plan.leaving);
-            } else if leaves(past, world, row, moment) {
+            } else if leaves(past, row, moment) {
                 plan.leaving.push(entity);
             }
         }
@@ -60,7 +60,8 @@ impl Tracker {
             rows.dedup();
             plan.add_links(&**relation, past, world, &rows, &leaving);
         }
-        plan.leaving.extend(newer);
+        // Newest first, since Bevy looks for a child from the end of its parent's list.
+        plan.leaving.extend(newer.into_iter().rev());
         plan
     }
 
@@ -82,13 +83,13 @@ impl Tracker {
 
 /// Whether an entity that the save does not hold must go. One that is older than the save, and was
 /// outside every tracked tree then, is not the save's to remove.
-fn leaves(past: SavedRows, world: &World, row: usize, moment: Moment) -> bool {
+fn leaves(past: SavedRows, row: usize, moment: Moment) -> bool {
     let rows = past.rows;
     let was_gone = past.status(row).scope == Scope::Gone && rows.was_born(row, moment.serial);
     match rows.scope(row) {
         Scope::Gone => false,
         Scope::Outside => was_gone && !rows.is_lost(row),
-        _ => was_gone || moment.precedes(world, rows.spawned(row)),
+        _ => was_gone || rows.spawned(row) > moment.date,
     }
 }
 

@@ -82,7 +82,7 @@ impl Report {
 
         let records = world.resource::<Records>();
         for (row, &entity) in rows.entities.iter().enumerate() {
-            if save.precedes(world, rows.spawned(row)) || rows.ever_exempt.contains(&row) {
+            if rows.spawned(row) > save.date || rows.ever_exempt.contains(&row) {
                 continue;
             }
             if let Some(record) = records.get(entity) {

@@ -17,6 +17,7 @@ use checkpoint_core::engine::Mark;
 use super::bring_back::Returned;
 use super::extension::Restored;
 use super::plan::Plan;
+use super::redo::Redo;
 use super::report::{Forgotten, Report};
 use super::state::Tracker;
 use super::unfinished::SetUpWatch;
@@ -24,8 +25,10 @@ use crate::common::checkpoints::{Checkpoints, Save};
 use crate::common::error::RestoreError;
 use crate::common::events::DestroyCause;
 use crate::common::markers::{CheckpointAware, CheckpointExempt, is_alive};
+use crate::common::slot::Slot;
 use crate::despawn::destroy;
 use crate::despawn::mute::Audience;
+use crate::despawn::regain::Regain;
 use crate::rows::entity_rows::{EntityRows, SavedRows, Scope};
 use crate::rows::links::Relation;
 
@@ -36,6 +39,12 @@ const ROUNDS_WITH_OBSERVERS: u32 = 8;
 /// Hooks cannot be muted, so after this many the restore gives up on them.
 const MAX_ROUNDS: u32 = 16;
 
+/// What is to be restored.
+pub(crate) enum Target {
+    Slot(Slot),
+    FramesBack(usize),
+}
+
 /// What a restore that went ahead has done.
 pub(crate) struct Outcome {
     pub returned: Returned,
@@ -44,6 +53,16 @@ pub(crate) struct Outcome {
 }
 
 impl Tracker {
+    /// Finds a save, with all that has been learnt about it since it was made.
+    pub fn find(world: &mut World, target: &Target) -> Result<(Mark, Save), RestoreError> {
+        SetUpWatch::settle(world);
+        let checkpoints = world.resource::<Checkpoints>();
+        match target {
+            Target::Slot(slot) => checkpoints.find_slot(slot),
+            Target::FramesBack(frames) => checkpoints.find_frame(*frames),
+        }
+    }
+
     /// Restores `save`. An error means that nothing was changed.
     pub fn restore(
         &mut self,
@@ -51,7 +70,6 @@ impl Tracker {
         mark: Mark,
         save: &Save,
     ) -> Result<Outcome, RestoreError> {
-        SetUpWatch::settle(world);
         let mut plan = self.plan(world, mark, save.moment);
         let past = SavedRows { rows: &self.rows, mark };
         let mut check_columns =
@@ -99,7 +117,7 @@ impl Tracker {
         let past = SavedRows { rows: &self.rows, mark };
         self.columns.iter_mut().for_each(|column| column.write(world, past));
         self.relations.iter().for_each(|relation| relation.restore_list_fields(world, save.moment));
-        SetUpWatch::redo(world, &self.rows, save);
+        Redo::start(world, &self.rows, save);
 
         let entities = returned.entities();
         let restored = Restored { rows: &self.rows, moment: save.moment, returned: &entities };
@@ -127,7 +145,10 @@ impl Tracker {
                 && !world.entity(self.rows.entities[row]).contains_id(column.component())
                 && column.is_saved_in(mark, row)
             {
-                column.insert_saved(world, past, row);
+                let regain = Regain::new(world, column.component());
+                regain.run(world, self.rows.entities[row], &mut |world| {
+                    column.insert_saved(world, past, row)
+                });
                 inserted = true;
             }
         }
@@ -185,6 +206,7 @@ impl Tracker {
     ) -> bool {
         let mut has_changed = !plan.leaving.is_empty();
         let mut disturbed = vec![Vec::new(); self.relations.len()];
+        // First, or an entity that stays would be despawned with a parent that leaves.
         has_changed |= self.relink_all(world, &plan, &mut disturbed);
         self.remove_leaving(world, &plan.leaving);
 
@@ -194,6 +216,7 @@ impl Tracker {
         }
         if has_changed {
             let comeback = self.start_comeback(world, mark, &plan, returned);
+            // Again, for the links to the entities that are now back.
             self.relink_all(world, &plan, &mut disturbed);
             self.finish_comeback(world, comeback);
         }

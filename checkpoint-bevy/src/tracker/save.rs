@@ -1,12 +1,12 @@
 //! Saves the present, as a checkpoint or as a recorded frame.
 
-use bevy_ecs::entity::EntityHashMap;
 use bevy_ecs::prelude::*;
 use checkpoint_core::engine::{Handle, Request};
 
 use super::state::Tracker;
 use super::unfinished::SetUpWatch;
 use crate::common::checkpoints::{Checkpoints, Moment, Save};
+use crate::common::clock::Date;
 use crate::common::slot::Slot;
 use crate::despawn::records::Records;
 
@@ -71,7 +71,7 @@ impl Tracker {
         SetUpWatch::start(world, links, self.columns.iter().map(|column| column.component()));
         let extras = self.extensions.iter_mut().map(|extension| extension.save(world)).collect();
         self.forget(None);
-        self.catch_up(world, None);
+        let new = self.catch_up(world, None).added;
 
         let serial = self.rows.timeline.now();
         let request = frame.map_or(Request::Save, Request::Record);
@@ -84,6 +84,8 @@ impl Tracker {
         let tick = world.increment_change_tick();
         let mark = handle.as_ref().map(|handle| handle.mark(frame));
         self.columns.iter_mut().for_each(|column| column.saved(mark, tick));
-        Save { moment: Moment { serial, tick }, extras, unfinished: EntityHashMap::new() }
+        let moment = Moment { serial, tick, date: Date::of(world, tick) };
+        SetUpWatch::note_save(world, moment, &new);
+        Save { moment, extras, unfinished: Vec::new() }
     }
 }

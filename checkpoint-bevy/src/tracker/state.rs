@@ -10,6 +10,7 @@ use bevy_ecs::prelude::*;
 use checkpoint_core::engine::{Handle, Request};
 
 use super::extension::{AnyExtension, Extension};
+use super::redo::Redo;
 use super::unfinished::SetUpWatch;
 use crate::column::erased::Column;
 use crate::common::checkpoints::Checkpoints;
@@ -19,7 +20,7 @@ use crate::common::requests::{self, NO_PLUGIN};
 use crate::common::writable::unfiltered;
 use crate::despawn::catalog::Catalog;
 use crate::despawn::destroy::despawn;
-use crate::despawn::observers::TrackedObserver;
+use crate::despawn::observers::{TrackedObserver, attach_unpinned};
 use crate::despawn::records::{Interest, Records};
 use crate::despawn::watch::DespawnWatch;
 use crate::rows::entity_rows::{EntityRows, Scope};
@@ -34,6 +35,7 @@ pub(crate) struct Tracker {
     pub(super) rows: EntityRows,
     pub(super) moves: MoveFinder,
     pub(super) roots: Roots,
+    /// The first is always `ChildOf`.
     pub(super) relations: Vec<Box<dyn Relation>>,
     pub(super) columns: Vec<Box<dyn Column>>,
     /// By component id, the place of its column.
@@ -52,7 +54,7 @@ pub(crate) struct Tracker {
 /// Where the tracker lives between operations. An operation takes it out, because it changes the
 /// world as it goes.
 #[derive(Resource)]
-pub(super) struct Home(pub Option<Box<Tracker>>);
+struct Home(Option<Box<Tracker>>);
 
 impl FromWorld for Home {
     fn from_world(world: &mut World) -> Self {
@@ -201,6 +203,7 @@ impl Tracker {
                 record.release(world, entity);
             }
         }
+        attach_unpinned(world);
         let mut records = world.resource_mut::<Records>();
         for row in take(&mut self.rows.joined).into_iter().filter(|&row| !self.rows.is_lost(row)) {
             let is_exempt =
@@ -260,6 +263,7 @@ impl Tracker {
         Records::reset(world);
         DespawnWatch::stop(world);
         SetUpWatch::stop(world);
+        Redo::stop(world);
         world.resource_mut::<Catalog>().forget_decisions();
     }
 

@@ -2,58 +2,77 @@
 //!
 //! Many games spawn a bare `Enemy`, and have an `Added<Enemy>` system give it a model. A save between
 //! the two has no model in it, so a restore removes the model, and the system never runs again. The
-//! cure is to make `Enemy` count as added once more. That is right only if the system had not run at
-//! the save, which Bevy does not record, so it is inferred. A component is *unfinished* in a save if:
+//! cure is to make `Enemy` [count as added once more](super::redo). That is right only if the system
+//! had not seen it at the save, and then the component is *unfinished* in that save.
 //!
-//! 1. it was added at most a frame before the entity gained a child or a registered component, or
-//!    was despawned, and the save lies between the two; and
+//! For one of the game's types, the schedules mostly [tell](super::readers): it is unfinished on a new
+//! entity if none of its readers had seen it, and finished if all had. In every other case it is
+//! inferred from what happens next. The component is unfinished if:
+//!
+//! 1. it was added at most a frame before the entity's next *gain*, which is a child, a registered
+//!    component or its despawn, and the save lies between the two; and
 //! 2. no system had given the entity a child between its addition and the save.
 //!
 //! The child itself always goes, so a bullet that is fired at that moment is not kept.
 //!
 //! A child that is spawned together with its parent can have a later tick, since every observer moves
-//! the tick on. Condition 2 therefore asks whether a scheduled system ran between the two ticks.
+//! the tick on. Condition 2 therefore asks whether a scheduled system ran between the two ticks:
+//!
+//! ```text
+//! tick   10           11               12              13             14
+//!        Tank added   Track spawned    a system runs   Turret spawned save
+//!                     (in the bundle)                  (by a system)
+//! ```
+//!
+//! `Track` shows nothing, but `Turret` shows that `Tank` was finished at this save.
 
 use bevy_ecs::change_detection::Tick;
 use bevy_ecs::component::ComponentId;
 use bevy_ecs::entity::EntityHashMap;
 use bevy_ecs::prelude::*;
-use bevy_ecs::system::SystemChangeTick;
 use bevy_ecs::world::DeferredWorld;
 use bevy_time::{Fixed, Time};
 
-use crate::common::checkpoints::{Checkpoints, Save};
-use crate::common::markers::{CheckpointAware, OwnObserver, is_alive};
+use super::readers::{LastRuns, Readers, SeenBy};
+use crate::common::checkpoints::{Checkpoints, Moment, Unfinished};
+use crate::common::engine::Owner;
+use crate::common::markers::{CheckpointAware, OwnObserver};
 use crate::common::requests::is_in_fixed_step;
-use crate::despawn::catalog::{Catalog, Treatment};
-use crate::despawn::mute::Audience;
-use crate::despawn::observers::watching_only;
+use crate::despawn::catalog::{Catalog, ComponentType, Treatment};
 use crate::despawn::records::Records;
-use crate::despawn::refill::set_added_at;
-use crate::rows::entity_rows::EntityRows;
+
+/// When the latest frames began. `None` stands for the app's start.
+#[derive(Resource, Clone, Copy, Default)]
+pub(super) struct FrameStarts {
+    this: Option<Tick>,
+    pub last: Option<Tick>,
+    /// Of the last frame that had a fixed step.
+    pub last_fixed: Option<Tick>,
+    /// The fixed clock at the end of the last frame.
+    fixed_time: std::time::Duration,
+}
 
 #[derive(Resource, Default)]
 pub(super) struct SetUpWatch {
     /// There are none unless a save exists.
     observers: Vec<Entity>,
-    /// When the present frame began, and the one before it. `None` stands for the app's start.
-    this_frame: Option<Tick>,
-    last_frame: Option<Tick>,
-    /// When the last frame with a fixed step began, and the fixed clock at its end.
-    last_fixed_frame: Option<Tick>,
-    fixed_time: std::time::Duration,
+    readers: Readers,
+    /// The saves of this frame and the last.
+    recent_saves: Vec<(Moment, LastRuns)>,
+    /// Whether one of them has been made since the last call of `settle`.
+    has_new_save: bool,
+    /// The tracked entities that may have been spawned in this frame or the last.
+    young: Vec<Entity>,
     /// When each system ran in this frame, once it has ended, and in the last. A frame is only
     /// sampled if a save was made in it or in the one before.
-    runs: [Option<Vec<Tick>>; 2],
+    this_frame: Option<LastRuns>,
+    last_frame: Option<LastRuns>,
     /// This frame's gains.
     gains: Vec<Gain>,
     /// For each entity with a gain, the save that came next. Later gains before that add nothing.
     noted: EntityHashMap<u64>,
-    /// What the last restore made count as added, with the tick that it had, and when that was.
-    redone: Vec<(Entity, ComponentId, Tick)>,
-    redone_at: Tick,
-    /// The observers that those entities had then. A system may be about to attach them again.
-    old_observers: EntityHashMap<Vec<Entity>>,
+    /// The serial of the first save that `settle` has not looked at for young entities.
+    settled: u64,
 }
 
 /// An entity with new components has gained a child or a registered component, or has gone.
@@ -88,7 +107,6 @@ impl SetUpWatch {
             |gone: On<Despawn<()>>, mut world: DeferredWorld| note_gain(&mut world, gone.entity);
         let observers = [
             Observer::new(on_child),
-            Observer::new(replace_old_observer),
             Observer::new(on_add).with_components(components),
             Observer::new(on_despawn).with_components(links).with_component(aware),
         ];
@@ -97,123 +115,166 @@ impl SetUpWatch {
     }
 
     pub fn stop(world: &mut World) {
-        let mut watch = world.resource_mut::<Self>();
-        watch.gains = Vec::new();
-        watch.noted = EntityHashMap::new();
-        watch.redone = Vec::new();
-        watch.old_observers = EntityHashMap::new();
-        for observer in std::mem::take(&mut watch.observers) {
+        for observer in std::mem::take(&mut *world.resource_mut::<Self>()).observers {
             let _ = world.try_despawn(observer);
         }
     }
 
+    /// `new` are the entities that this save is the first to have.
+    pub fn note_save(world: &mut World, moment: Moment, new: &[Entity]) {
+        let runs = LastRuns::sample(world);
+        let mut watch = world.resource_mut::<Self>();
+        watch.recent_saves.push((moment, runs));
+        watch.has_new_save = true;
+        watch.young.extend(new);
+        if watch.recent_saves.len() > MAX_RECENT_SAVES {
+            Self::settle(world);
+        }
+    }
+
     pub fn end_frame(world: &mut World) {
+        let starts = *world.resource::<FrameStarts>();
         let newest = world.resource::<Checkpoints>().newest();
-        let last_frame = world.resource::<Self>().last_frame;
-        if newest.is_some_and(|save| is_after(world, save.tick, last_frame)) {
-            world.resource_mut::<Self>().runs[0] = Some(system_runs(world));
+        if newest.is_some_and(|save| is_after(world, save.tick, starts.last)) {
+            world.resource_mut::<Self>().this_frame = Some(LastRuns::sample(world));
         }
         Self::settle(world);
 
         let fixed_time = world.get_resource::<Time<Fixed>>().map(Time::elapsed).unwrap_or_default();
+        let last_fixed =
+            if fixed_time == starts.fixed_time { starts.last_fixed } else { starts.this };
         let now = world.increment_change_tick();
+        *world.resource_mut() =
+            FrameStarts { this: Some(now), last: starts.this, last_fixed, fixed_time };
+
         let watch = world.resource_mut::<Self>().into_inner();
-        if std::mem::replace(&mut watch.fixed_time, fixed_time) != fixed_time {
-            watch.last_fixed_frame = watch.this_frame;
-        }
-        watch.last_frame = watch.this_frame.replace(now);
-        watch.runs = [None, watch.runs[0].take()];
+        watch.last_frame = watch.this_frame.take();
+        let is_recent =
+            |save: Moment| starts.this.is_none_or(|it| save.tick.is_newer_than(it, now));
+        watch.recent_saves.retain(|&(save, _)| is_recent(save));
     }
 
-    /// Notes in each save what the gains show to be unfinished in it.
+    /// Notes in each recent save what has turned out to be unfinished in it.
     pub fn settle(world: &mut World) {
-        let mut watch = world.resource_mut::<Self>();
+        let watch = world.resource::<Self>();
+        if watch.gains.is_empty() && !watch.has_new_save {
+            return;
+        }
+        let mut watch = std::mem::take(&mut *world.resource_mut::<Self>());
+        watch.readers.update(world);
         watch.noted.clear();
         for gain in std::mem::take(&mut watch.gains) {
-            for &(component, added) in &gain.components {
-                let now = world.change_tick();
-                let is_engines = Catalog::get(world, component).is_set_up_when_added;
-                let set_up =
-                    world.resource::<Self>().first_late_child(world, added, &gain.children);
-                for save in world.resource_mut::<Checkpoints>().saves_since(added, now) {
-                    let lacks_child =
-                        set_up.is_none_or(|it| it.is_newer_than(save.moment.tick, now));
-                    if save.moment.serial < gain.serial && (lacks_child || is_engines) {
-                        save.unfinished.entry(gain.entity).or_default().push(component);
-                    }
+            watch.settle_gain(world, &gain);
+        }
+        if std::mem::take(&mut watch.has_new_save) {
+            watch.settle_young(world);
+        }
+        let excess = watch.recent_saves.len().saturating_sub(MAX_RECENT_SAVES / 2);
+        watch.recent_saves.drain(..excess);
+        *world.resource_mut() = watch;
+    }
+
+    fn settle_gain(&self, world: &mut World, gain: &Gain) {
+        let now = world.change_tick();
+        for &(component, added) in &gain.components {
+            let kind = Catalog::get(world, component);
+            let set_up = self.first_late_child(world, added, &gain.children);
+            for save in world.resource_mut::<Checkpoints>().saves_since(added, now) {
+                let lacks_child = set_up.is_none_or(|it| it.is_newer_than(save.moment.tick, now));
+                let is_unfinished = match self.seen_by(&kind, added, save.moment, now) {
+                    SeenBy::All => false,
+                    SeenBy::None => true,
+                    SeenBy::Unknown => lacks_child || kind.is_set_up_when_added,
+                };
+                if is_unfinished && save.moment.serial < gain.serial {
+                    let entity = gain.entity;
+                    save.unfinished.push(Unfinished { entity, component, has_gained: true });
                 }
             }
         }
+    }
+
+    fn seen_by(&self, kind: &ComponentType, added: Tick, save: Moment, now: Tick) -> SeenBy {
+        match self.recent_saves.iter().find(|(recent, _)| recent.serial == save.serial) {
+            Some((_, runs)) if kind.owner == Owner::Game => {
+                self.readers.seen_by(kind.id, added, runs, now)
+            }
+            _ => SeenBy::Unknown,
+        }
+    }
+
+    /// Finds the components of young entities that no system had seen at the latest saves.
+    fn settle_young(&mut self, world: &mut World) {
+        let (now, window) = (world.change_tick(), world.resource::<FrameStarts>().last);
+        let mut candidates = Vec::new();
+        let (mut archetype, mut types) = (None, Vec::new());
+        self.young.retain(|&entity| {
+            let Ok(found) = world.get_entity(entity) else { return false };
+            if !is_after(world, found.spawn_tick(), window) {
+                return false;
+            }
+            if archetype.replace(found.archetype().id()) != archetype {
+                types.clone_from(&Catalog::layout(world, found.archetype()).types);
+                types.retain(|kind| {
+                    kind.owner == Owner::Game
+                        && is_authored(kind)
+                        && self.readers.exist_for(kind.id)
+                });
+            }
+            for kind in &types {
+                let ticks = found.get_change_ticks_by_id(kind.id);
+                candidates.extend(ticks.map(|ticks| (entity, kind.id, ticks.added)));
+            }
+            true
+        });
+
+        let mut checkpoints = world.resource_mut::<Checkpoints>();
+        for (moment, runs) in self.recent_saves.iter().filter(|(it, _)| it.serial >= self.settled) {
+            let mut saves = checkpoints.saves_since(moment.tick, now);
+            let Some(save) = saves.find(|save| save.moment.serial == moment.serial) else {
+                continue;
+            };
+            for &(entity, component, added) in &candidates {
+                if !added.is_newer_than(moment.tick, now)
+                    && self.readers.seen_by(component, added, runs, now) == SeenBy::None
+                {
+                    save.unfinished.push(Unfinished { entity, component, has_gained: false });
+                }
+            }
+        }
+        self.settled = world.resource::<Records>().next_serial;
     }
 
     /// When the first of `children` was spawned that a system could have made on seeing a component
     /// that was `added`. Where the frame was not sampled, that is any later one.
     fn first_late_child(&self, world: &World, added: Tick, children: &[Tick]) -> Option<Tick> {
-        let now = world.read_change_tick();
-        let age = |tick: Tick| now.get().wrapping_sub(tick.get());
-        let runs =
-            match [self.this_frame, self.last_frame].map(|start| is_after(world, added, start)) {
-                [true, _] => self.runs[0].as_deref(),
-                [_, true] => self.runs[1].as_deref(),
-                _ => None,
-            };
-        let next_run = match runs {
-            None => added,
-            Some(runs) => {
-                let later = runs.iter().copied().filter(|&run| age(run) <= age(added));
-                later.max_by_key(|&run| age(run)).unwrap_or(added)
-            }
+        let (now, starts) = (world.read_change_tick(), world.resource::<FrameStarts>());
+        let frame = if is_after(world, added, starts.this) {
+            self.this_frame.as_ref()
+        } else {
+            self.last_frame.as_ref().filter(|_| is_after(world, added, starts.last))
         };
-        children
-            .iter()
-            .copied()
-            .filter(|&child| age(child) < age(next_run))
-            .max_by_key(|&it| age(it))
-    }
-
-    /// Has the systems finish again what `save` caught unfinished.
-    pub fn redo(world: &mut World, rows: &EntityRows, save: &Save) {
-        let mut watch = world.resource_mut::<Self>();
-        let (earlier, redone_at) = (std::mem::take(&mut watch.redone), watch.redone_at);
-        // The systems may not have run since the last restore, and this save may have their work.
-        if save.moment.precedes(world, redone_at) {
-            for (entity, component, tick) in earlier {
-                let added = added_tick(world, entity, component);
-                if added == Some(redone_at) {
-                    set_added(world, entity, component, tick);
-                }
-            }
-        }
-
-        world.increment_change_tick();
-        let now = world.change_tick();
-        let (mut redone, mut observers) = (Vec::new(), EntityHashMap::<Vec<Entity>>::new());
-        for (&entity, components) in &save.unfinished {
-            let entity = rows.resolve(entity);
-            observers.insert(entity, watching_only(world, entity));
-            for &component in components {
-                if let Some(tick) = added_tick(world, entity, component).filter(|&tick| tick != now)
-                {
-                    redone.push((entity, component, tick));
-                    set_added(world, entity, component, now);
-                }
-            }
-        }
-        let mut watch = world.resource_mut::<Self>();
-        watch.redone = redone;
-        watch.redone_at = now;
-        watch.old_observers = observers;
+        let runs = frame.into_iter().flat_map(|frame| &frame.ticks).copied();
+        let next_run = earliest(runs.filter(|&run| !added.is_newer_than(run, now)), now);
+        let next_run = next_run.unwrap_or(added);
+        earliest(children.iter().copied().filter(|child| child.is_newer_than(next_run, now)), now)
     }
 }
 
-fn is_after(world: &World, tick: Tick, start: Option<Tick>) -> bool {
+/// Bounds the memory of a program that saves again and again without running a frame.
+const MAX_RECENT_SAVES: usize = 64;
+
+fn earliest(ticks: impl Iterator<Item = Tick>, now: Tick) -> Option<Tick> {
+    ticks.max_by_key(|tick| now.get().wrapping_sub(tick.get()))
+}
+
+pub(super) fn is_after(world: &World, tick: Tick, start: Option<Tick>) -> bool {
     start.is_none_or(|start| tick.is_newer_than(start, world.read_change_tick()))
 }
 
-fn system_runs(world: &World) -> Vec<Tick> {
-    let schedules = world.resource::<Schedules>().iter();
-    let systems = schedules.filter_map(|(_, schedule)| schedule.systems().ok()).flatten();
-    systems.map(|(_, system)| system.get_last_run()).collect()
+/// Whether the game puts it on, so that a system may be waiting for it.
+fn is_authored(kind: &ComponentType) -> bool {
+    matches!(kind.treatment, Treatment::Copy | Treatment::CopyAsRemoved)
 }
 
 fn note_gain(world: &mut DeferredWorld, entity: Entity) {
@@ -221,12 +282,15 @@ fn note_gain(world: &mut DeferredWorld, entity: Entity) {
     if !records.holds(entity) && records.get(entity).is_none() {
         return;
     }
-    let (watch, checkpoints) = (world.resource::<SetUpWatch>(), world.resource::<Checkpoints>());
+    let checkpoints = world.resource::<Checkpoints>();
     let Some(newest) = checkpoints.newest().filter(|_| !checkpoints.restoring) else { return };
     // A system in a fixed schedule may not have had a turn for several frames.
-    let window = if is_in_fixed_step(world) { watch.last_fixed_frame } else { watch.last_frame };
+    let starts = world.resource::<FrameStarts>();
+    let window = if is_in_fixed_step(world) { starts.last_fixed } else { starts.last };
     let serial = records.next_serial;
-    if !is_after(world, newest.tick, window) || watch.noted.get(&entity) == Some(&serial) {
+    if !is_after(world, newest.tick, window)
+        || world.resource::<SetUpWatch>().noted.get(&entity) == Some(&serial)
+    {
         return;
     }
     let Ok(found) = world.get_entity(entity) else { return };
@@ -236,10 +300,7 @@ fn note_gain(world: &mut DeferredWorld, entity: Entity) {
         if let Some(added) = found.get_change_ticks_by_id(id).map(|ticks| ticks.added)
             && is_after(world, added, window)
             && !newest.precedes(world, added)
-            && matches!(
-                Catalog::get(world, id).treatment,
-                Treatment::Copy | Treatment::CopyAsRemoved
-            )
+            && is_authored(&Catalog::get(world, id))
         {
             components.push((id, added));
         }
@@ -253,42 +314,4 @@ fn note_gain(world: &mut DeferredWorld, entity: Entity) {
     let mut watch = world.resource_mut::<SetUpWatch>();
     watch.noted.insert(entity, serial);
     watch.gains.push(Gain { entity, serial, components, children });
-}
-
-/// When a system attaches an observer again, despawns the one that it attached the first time.
-fn replace_old_observer(
-    add: On<Add<Observer>>,
-    observers: Query<&Observer>,
-    mut watch: ResMut<SetUpWatch>,
-    ticks: SystemChangeTick,
-    mut commands: Commands,
-) {
-    let is_recent = |start: Option<Tick>| {
-        start.is_none_or(|it| watch.redone_at.is_newer_than(it, ticks.this_run()))
-    };
-    if (is_recent(watch.last_frame) || is_recent(watch.last_fixed_frame))
-        && let Ok(new) = observers.get(add.entity)
-        && let [entity] = new.descriptor().entities()
-        && let Some(old) = watch.old_observers.get_mut(entity)
-    {
-        let is_twin = |&old: &Entity| {
-            old != add.entity
-                && observers.get(old).is_ok_and(|it| it.system_name() == new.system_name())
-        };
-        if let Some(place) = old.iter().position(is_twin) {
-            commands.entity(old.swap_remove(place)).try_despawn();
-        }
-    }
-}
-
-fn added_tick(world: &World, entity: Entity, component: ComponentId) -> Option<Tick> {
-    let found = world.get_entity(entity).ok().filter(|_| is_alive(world, entity))?;
-    Some(found.get_change_ticks_by_id(component)?.added)
-}
-
-fn set_added(world: &mut World, entity: Entity, component: ComponentId, tick: Tick) {
-    let kind = Catalog::get(world, component);
-    let audience =
-        if kind.ops.mutable { Audience::default() } else { Audience::of(world, &[component]) };
-    set_added_at(world, &audience, entity, &kind, tick);
 }

@@ -203,3 +203,17 @@ fn an_older_entity_under_a_later_spawn_is_put_down() {
     assert_eq!([crane, hook, rock].map(|entity| world.exists(entity)), [false, false, true]);
     assert_eq!(world.parent(rock), None);
 }
+
+#[test]
+fn a_tracked_entity_below_a_despawned_exempt_one_does_not_refuse_the_restore() {
+    let mut app = game();
+    let world = app.world_mut();
+    let level = world.root(());
+    let rig = world.child(level, CheckpointExempt);
+    world.child(rig, (CheckpointAware, Health(1)));
+    world.save_checkpoint();
+    world.despawn(rig);
+    world.restore();
+    let lamp = only::<With<Health>>(world);
+    assert_eq!(world.parent(lamp).and_then(|rig| world.parent(rig)), Some(level));
+}

@@ -283,3 +283,27 @@ fn a_restore_from_a_despawn_observer_sticks() {
         assert_eq!((world.children(hero).len(), world.all::<With<Health>>().len()), (2, 2));
     }
 }
+
+#[test]
+fn a_shared_observer_is_not_registered_anew_for_each_entity() {
+    const MINES: usize = 200;
+
+    #[derive(Resource, Default)]
+    struct Registrations(usize);
+
+    let mut app = game();
+    app.init_resource::<Registrations>();
+    app.add_observer(
+        |_: On<Add<bevy_ecs::observer::ObservedBy>>, mut seen: ResMut<Registrations>| seen.0 += 1,
+    );
+    let world = app.world_mut();
+    let mines: Vec<Entity> = (0..MINES).map(|_| world.root(Health(1))).collect();
+    world.spawn(Observer::new(|_: On<Poke>| {}).with_entities(mines.clone()));
+    world.save_checkpoint();
+    for &mine in &mines {
+        world.despawn(mine);
+    }
+    world.restore();
+    let seen = world.resource::<Registrations>().0;
+    assert!(seen <= 4 * MINES, "{seen} registrations for {MINES} mines");
+}

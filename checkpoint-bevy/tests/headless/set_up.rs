@@ -174,3 +174,206 @@ fn a_system_in_a_fixed_schedule_may_be_several_frames_late() {
     (0..9).for_each(|_| app.update());
     assert_set_up_once(&mut app, "");
 }
+
+#[test]
+fn a_regained_component_is_not_dressed_again_by_an_added_system() {
+    fn dress(new: Query<Entity, Added<Health>>, mut commands: Commands) {
+        for entity in &new {
+            commands.entity(entity).with_child(Turret);
+        }
+    }
+
+    let mut app = tank_game();
+    app.add_systems(Update, dress);
+    let hero = app.world_mut().root(Health(1));
+    frames(&mut app, 4);
+    app.world_mut().save_checkpoint();
+    frames(&mut app, 4);
+    let turret = only::<With<Turret>>(app.world_mut());
+    app.world_mut().despawn(turret);
+    app.world_mut().entity_mut(hero).remove::<Health>();
+    frames(&mut app, 4);
+    app.world_mut().restore();
+    frames(&mut app, 2);
+    assert_eq!(count::<Turret>(&mut app), 1);
+}
+
+#[test]
+fn a_regained_component_is_not_dressed_again_by_an_observer() {
+    #[derive(Component, Clone)]
+    struct Bubble(#[entities] Entity);
+
+    let mut app = tank_game();
+    app.checkpoint_keep::<Bubble>();
+    app.add_observer(|add: On<Add<Health>>, mut commands: Commands| {
+        let bubble = commands.spawn((Turret, ChildOf(add.entity))).id();
+        commands
+            .entity(add.entity)
+            .insert(Bubble(bubble))
+            .observe(|_: On<Poke>, mut log: ResMut<Log>| log.add("poke"));
+    });
+    let world = app.world_mut();
+    let hero = world.root(Health(1));
+    world.save_checkpoint();
+    world.entity_mut(hero).remove::<Health>();
+    world.restore();
+    world.trigger(Poke(hero));
+    let bubble = world.get::<Bubble>(hero).unwrap().0;
+    let is_there = world.exists(bubble);
+    assert_eq!((is_there, Log::take(world).len()), (true, 1));
+}
+
+#[test]
+fn an_entity_that_lost_a_component_before_it_went_comes_back_whole() {
+    for kill in KILLS {
+        let mut app = tank_game();
+        app.add_observer(|add: On<Add<Health>>, enemies: Query<&Enemy>, mut log: ResMut<Log>| {
+            log.add(enemies.contains(add.entity));
+        });
+        let world = app.world_mut();
+        let orc = world.root((Health(1), enemy(1, "")));
+        world.save_checkpoint();
+        world.entity_mut(orc).remove::<Enemy>();
+        kill(world, orc);
+        world.clear_trackers();
+        world.restore();
+        let added = world.all::<Added<Enemy>>().len();
+        assert_eq!(Log::take(world), ["true", "true"], "`Add` saw it without `Enemy`");
+        assert_eq!(added, 0);
+    }
+}
+
+#[test]
+fn an_added_system_that_ran_before_the_save_does_not_run_again() {
+    fn equip(new: Query<Entity, Added<Tank>>, mut score: ResMut<Score>, mut commands: Commands) {
+        for tank in &new {
+            commands.entity(tank).insert(Health(5));
+            score.points += 1;
+        }
+    }
+
+    let mut app = tank_game();
+    app.insert_resource(Score { points: 0, deaths: 0 }).add_systems(Update, equip);
+    frames(&mut app, 3);
+    let tank = app.world_mut().root(Tank);
+    app.update();
+    app.world_mut().get_mut::<Health>(tank).unwrap().0 = 3;
+    app.world_mut().save_checkpoint();
+    app.world_mut().entity_mut(tank).insert(enemy(1, ""));
+    frames(&mut app, 3);
+    app.world_mut().restore();
+    frames(&mut app, 2);
+    let world = app.world();
+    assert_eq!((world.get::<Health>(tank).unwrap().0, world.resource::<Score>().points), (3, 1));
+}
+
+#[test]
+fn a_restore_in_the_frame_of_the_set_up_has_it_done_again() {
+    fn dress(new: Query<Entity, Added<Tank>>, mut commands: Commands) {
+        for tank in &new {
+            commands.entity(tank).with_child(Turret);
+        }
+    }
+
+    let mut app = tank_game();
+    app.add_systems(Update, dress);
+    frames(&mut app, 2);
+    app.world_mut().root(Tank);
+    app.world_mut().save_checkpoint();
+    app.world_mut().run_schedule(Update);
+    app.world_mut().restore();
+    frames(&mut app, 3);
+    assert_eq!(count::<Turret>(&mut app), 1);
+}
+
+#[test]
+fn the_children_of_an_entity_that_comes_back_do_not_count_as_added() {
+    for kill in KILLS {
+        let mut app = tank_game();
+        let world = app.world_mut();
+        let tank = world.root((Tank, children![Turret]));
+        frames(&mut app, 4);
+        let world = app.world_mut();
+        world.save_checkpoint();
+        kill(world, tank);
+        world.clear_trackers();
+        world.restore();
+        assert_eq!(world.all::<Added<Children>>().len(), 0);
+    }
+}
+
+#[test]
+fn what_an_added_system_does_elsewhere_is_done_once() {
+    fn unload(tanks: Query<&mut Transform, Added<Tank>>, mut commands: Commands) {
+        for mut place in tanks {
+            place.translation.x += 7.0;
+            commands.spawn((CheckpointAware, Turret));
+        }
+    }
+
+    for frames_before_save in 0..3 {
+        for kill in [None, Some(KILLS[0]), Some(KILLS[1])] {
+            let mut app = tank_game();
+            let tank = app.add_systems(Update, unload).world_mut().root((Tank, at(0.0)));
+            frames(&mut app, frames_before_save);
+            app.world_mut().save_checkpoint();
+            frames(&mut app, 5);
+            if let Some(kill) = kill {
+                kill(app.world_mut(), tank);
+            }
+            for _ in 0..2 {
+                app.world_mut().restore();
+                frames(&mut app, 3);
+                let tank = only::<With<Tank>>(app.world_mut());
+                assert_eq!((app.world().x(tank), count::<Turret>(&mut app)), (7.0, 1));
+            }
+        }
+    }
+}
+
+#[test]
+fn a_regained_components_observer_can_undo_the_work_of_its_removal() {
+    #[derive(Component, Clone)]
+    struct Armour(i32);
+
+    let mut app = tank_game();
+    app.checkpoint_keep::<Armour>();
+    app.add_observer(|_: On<Add<Health>>, mut armour: Single<&mut Armour>| armour.0 += 5);
+    app.add_observer(|_: On<Remove<Health>>, mut armour: Single<&mut Armour>| armour.0 -= 5);
+    let world = app.world_mut();
+    let hero = world.root((Armour(1), Health(1)));
+    world.save_checkpoint();
+    world.entity_mut(hero).remove::<Health>();
+    world.restore();
+    assert_eq!(world.get::<Armour>(hero).unwrap().0, 6);
+}
+
+#[test]
+fn a_derived_component_that_nothing_makes_again_is_named() {
+    #[derive(Component)]
+    struct MadeWhenAdded;
+
+    #[derive(Component)]
+    struct MadeWhenMissing;
+
+    fn make(tanks: Query<(Entity, Ref<Tank>), Without<MadeWhenMissing>>, mut commands: Commands) {
+        for (entity, tank) in tanks {
+            commands
+                .entity(entity)
+                .insert(MadeWhenMissing)
+                .insert_if(MadeWhenAdded, || tank.is_added());
+        }
+    }
+
+    warnings("");
+    let mut app = tank_game();
+    app.checkpoint_derived::<(MadeWhenAdded, MadeWhenMissing)>().add_systems(Update, make);
+    let tank = app.world_mut().root(Tank);
+    frames(&mut app, 4);
+    app.world_mut().save_checkpoint();
+    app.world_mut().despawn(tank);
+    app.world_mut().restore();
+    frames(&mut app, 70);
+    let [warning] = &warnings("MadeWhen")[..] else { panic!("expected one warning") };
+    assert!(warning.contains("came back without its `MadeWhenAdded`"), "{warning}");
+}

@@ -186,3 +186,33 @@ fn only_a_registered_message_is_dropped() {
     app.update();
     assert_eq!(Log::take(app.world_mut()), ["0 1", "1 0"]);
 }
+
+#[test]
+fn an_exempt_entity_that_went_with_its_state_returns_with_it() {
+    let mut app = screens(false);
+    app.update();
+    let exempt = |hp| (Health(hp), CheckpointExempt, DespawnOnExit(Screen::Playing));
+    app.world_mut().spawn((DespawnOnExit(Screen::Playing), children![exempt(1)]));
+    app.world_mut().spawn(exempt(2));
+    // One that cannot be copied stays gone, and does not stand in the way.
+    app.world_mut().spawn((exempt(3), Sprite::default()));
+    app.world_mut().save_checkpoint();
+    go(&mut app, Screen::GameOver);
+    app.world_mut().restore();
+    assert_eq!((count::<Health>(&mut app), count::<Sprite>(&mut app)), (2, 0));
+}
+
+#[test]
+fn a_level_that_was_frozen_behind_the_game_over_screen_comes_back_enabled() {
+    use bevy_state::state_scoped::{DisableOnExit, EnableOnEnter};
+
+    let mut app = screens(false);
+    app.update();
+    let freezes = (DisableOnExit(Screen::Playing), EnableOnEnter(Screen::Playing));
+    app.world_mut().spawn((Health(1), freezes, DespawnOnExit(Screen::GameOver)));
+    app.world_mut().save_checkpoint();
+    go(&mut app, Screen::GameOver);
+    assert_eq!(count::<Health>(&mut app), 0);
+    app.world_mut().restore();
+    assert_eq!(count::<Health>(&mut app), 1);
+}

@@ -165,3 +165,11 @@ pub fn warnings(word: &str) -> Vec<String> {
     log::set_max_level(log::LevelFilter::Warn);
     WARNINGS.0.lock().unwrap().iter().filter(|line| line.contains(word)).cloned().collect()
 }
+
+pub fn frames(app: &mut App, count: u32) {
+    (0..count).for_each(|_| app.update());
+}
+
+pub fn count<C: Component>(app: &mut App) -> usize {
+    app.world_mut().all::<With<C>>().len()
+}

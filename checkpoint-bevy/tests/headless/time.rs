@@ -50,3 +50,25 @@ fn a_restore_in_every_fixed_step_lets_the_frame_end() {
     assert_eq!(log[0], "15.625ms 15.625ms");
     assert_eq!(log[1..], ["31.25ms 15.625ms"; 5]);
 }
+
+#[test]
+#[ignore = "counts through all 32 bits of Bevy's ticks, which takes a release build"]
+fn a_checkpoint_outlasts_bevys_ticks() {
+    let mut app = game();
+    let world = app.world_mut();
+    let level = world.root(at(0.0));
+    let scenery = world.spawn(at(1.0)).id();
+    world.save_checkpoint();
+    let bullet = world.child(level, at(2.0));
+    for _ in 0..9 {
+        while world.check_change_ticks().is_none() {
+            (0..1_000_000).for_each(|_| _ = world.increment_change_tick());
+        }
+    }
+    world.entity_mut(level).add_child(scenery);
+    let late_bullet = world.child(level, at(3.0));
+
+    world.restore();
+    assert_eq!([scenery, bullet, late_bullet].map(|it| world.exists(it)), [true, false, false]);
+    assert_eq!(world.children(level), []);
+}

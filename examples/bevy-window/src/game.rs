@@ -129,10 +129,12 @@ fn spin_coins(time: Res<Time>, coins: Query<&mut Sprite, With<Coin>>) {
     }
 }
 
+type Touched = (Has<Coin>, Has<Spikes>, Option<&'static mut Flag>, Option<&'static mut Sprite>);
+
 /// Only the hero has collision events, so he is always the first collider.
 fn touch(
     touch: On<CollisionStart>,
-    mut things: Query<(Has<Coin>, Has<Spikes>, Option<&mut Flag>, Option<&mut Sprite>)>,
+    mut things: Query<Touched>,
     mut tally: (ResMut<Coins>, ResMut<Deaths>),
     mut screen: ResMut<NextState<Screen>>,
     art: Res<Art>,

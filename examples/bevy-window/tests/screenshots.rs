@@ -24,7 +24,9 @@ struct Thing;
 struct Stage;
 
 /// What is done, and whether the things are to be seen afterwards.
-const STEPS: [(&str, fn(&mut World), bool); 10] = [
+type Step = (&'static str, fn(&mut World), bool);
+
+const STEPS: [Step; 10] = [
     ("saved", |world| world.save_checkpoint(), true),
     ("despawned", |world| world.despawn_all::<With<Thing>>(), false),
     ("rebuilt", restore, true),

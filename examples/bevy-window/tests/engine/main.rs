@@ -4,6 +4,7 @@
 
 mod audio;
 mod crate_run;
+mod hooks;
 mod models;
 mod play;
 mod things;
