@@ -81,6 +81,8 @@ impl Plugin for CheckpointPlugin {
 fn find_other_plugins(app: &mut App) {
     requests::block_during_physics(app.world_mut());
     #[cfg(feature = "scene")]
+    presets::models::register(app);
+    #[cfg(feature = "scene")]
     presets::scenes::register(app);
 }
 

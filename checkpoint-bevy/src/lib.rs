@@ -40,7 +40,7 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `2d`, `3d`, `animation`, on by default | Their types in [`checkpoint_visuals`](CheckpointApp::checkpoint_visuals). |
-//! | `scene`, on by default | Models that load late or are swapped. |
+//! | `scene`, on by default | Models and queued scenes that arrive after a save, and models that are swapped. |
 //! | `audio` | Sounds that pause and resume, and that come back from a plain `despawn`. |
 //! | `avian2d`, `avian3d` | The modules of those names, which make a restore of the physics exact. |
 

@@ -103,6 +103,7 @@ impl<'a> TypeName<'a> {
             (Owner::Avian, "RigidBodyColliders") => Role::ColliderList,
             (Owner::Avian, name) if is_listed(AVIAN_DERIVED, name) => Role::Derived,
             (Owner::Rapier, name) if is_listed(RAPIER_DERIVED, name) => Role::Derived,
+            (Owner::Rapier, "RapierContextEntityLink") => Role::Optional,
             (Owner::Avian | Owner::Rapier, "CollidingEntities") => Role::ContactList,
             _ if self.is_easing_state() => Role::Derived,
             _ => Role::Authored,

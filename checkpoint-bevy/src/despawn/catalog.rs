@@ -114,6 +114,13 @@ pub(crate) struct ComponentType {
     pub brings_game_hooks: bool,
 }
 
+impl ComponentType {
+    /// Whether it is data that was put on the entity, and not a link's target or something derived.
+    pub fn is_authored(&self) -> bool {
+        matches!(self.treatment, Treatment::Copy | Treatment::CopyAsRemoved)
+    }
+}
+
 /// The components of one archetype.
 pub(crate) struct Layout {
     /// In the order in which they go back on: those without hooks first and those with the game's last,

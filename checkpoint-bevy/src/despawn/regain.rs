@@ -78,7 +78,7 @@ fn names_a_doomed_spawn(world: &World, entity: Entity, original: &Original) -> b
 }
 
 /// Despawns each new observer of `entity` that runs the same system as one of `old`.
-fn despawn_twins(world: &mut World, entity: Entity, mut old: Vec<Entity>) {
+pub(crate) fn despawn_twins(world: &mut World, entity: Entity, mut old: Vec<Entity>) {
     let mut new = watching_only(world, entity);
     new.retain(|observer| !old.contains(observer));
     for observer in new {

@@ -3,7 +3,7 @@
 use bevy_ecs::entity::EntityHashMap;
 use bevy_ecs::prelude::*;
 
-use super::catalog::{Catalog, Treatment};
+use super::catalog::Catalog;
 use super::observers::TrackedObservers;
 use super::records::Records;
 use super::references::Mapper;
@@ -29,7 +29,7 @@ pub(crate) fn remap_world(world: &mut World, renamed: &EntityHashMap<Entity>) {
     for with_one_type in archetypes.chunk_by(|a, b| a.0 == b.0) {
         let kind = Catalog::get(world, with_one_type[0].0);
         // Bevy has cut the links to a despawned entity, and the engine's own lists are its to keep.
-        if kind.is_link || !matches!(kind.treatment, Treatment::Copy | Treatment::CopyAsRemoved) {
+        if kind.is_link || !kind.is_authored() {
             continue;
         }
         let holders = |world: &World| {

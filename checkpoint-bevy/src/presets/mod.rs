@@ -3,7 +3,11 @@
 #[cfg(feature = "audio")]
 pub mod audio;
 pub mod messages;
+#[cfg(feature = "scene")]
+pub mod models;
 pub mod physics;
+#[cfg(feature = "scene")]
+mod scene_queue;
 #[cfg(feature = "scene")]
 pub mod scenes;
 pub mod states;

@@ -1,173 +1,294 @@
-//! Keeps exactly one model under each `WorldAssetRoot` and `DynamicWorldRoot`.
+//! Spawns again the BSN scenes that were still queued at a save.
 //!
-//! A model's entities are saved like any others. What needs care is Bevy's spawner, which spawns the
-//! model anew whenever the root counts as changed, does so whole frames later if the asset is still
-//! loading, and forgets an instance when its root goes. So each root gets a saved note of the model
-//! that it has. After a restore, the spawner is set going for the roots that lack theirs, and only
-//! for those.
+//! Such a save has none of the scene's entities, so a restore removes them, and the queue has long
+//! forgotten the scene. So when a tracked scene *arrives*, each save that was made while it waited
+//! gets a note that keeps the asset. A restore of that save ends by spawning from it.
 
 use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use bevy_app::{App, SpawnScene};
-use bevy_asset::{AsAssetId, UntypedAssetId};
-use bevy_ecs::component::Mutable;
-use bevy_ecs::entity::{EntityHashMap, EntityHashSet};
+use bevy_app::{App, SceneSpawnerSystems, SpawnScene};
+use bevy_asset::{AssetServer, Assets, Handle, UntypedAssetId};
+use bevy_ecs::bundle::BundleScratch;
+use bevy_ecs::change_detection::Tick;
+use bevy_ecs::component::ComponentId;
+use bevy_ecs::entity::EntityHashMap;
 use bevy_ecs::prelude::*;
-use bevy_world_serialization::{
-    DynamicWorldRoot, InstanceId, WorldAssetRoot, WorldInstance, WorldInstanceReady,
-    WorldInstanceSpawner, world_instance_spawner,
+use bevy_ecs::template::{TemplateContext, template};
+use bevy_scene::{
+    QueuedScenes, Ready, ResolvedSceneRoot, SceneListPatch, ScenePatch, ScenePatchInstance,
+    resolve_scene_patches, spawn_queued,
 };
 
-use crate::column::strategy::ByEq;
-use crate::common::checkpoints::long_ago;
-use crate::common::markers::is_alive;
+use super::scene_queue::SceneQueue;
+use crate::common::checkpoints::Checkpoints;
+use crate::common::markers::{CheckpointAware, is_alive};
+use crate::despawn::catalog::Catalog;
+use crate::despawn::destroy::despawn;
+use crate::despawn::keep::CheckpointKeepApp;
+use crate::despawn::mute::Audience;
+use crate::despawn::observers::watching_only;
+use crate::despawn::regain::despawn_twins;
 use crate::tracker::extension::{Extension, Restored};
-use crate::tracker::register::add_component;
 use crate::tracker::state::Tracker;
 
-trait Root: Component<Mutability = Mutable> + AsAssetId + Clone + PartialEq {}
-impl Root for WorldAssetRoot {}
-impl Root for DynamicWorldRoot {}
-
-/// On a root whose model has been spawned.
-#[derive(Component, Clone, PartialEq)]
+/// On the top entities of a scene that has a note. It names the first of them as it was on arrival,
+/// and is how they are found under any later id. It is never remapped.
+#[derive(Component, Clone, Copy, PartialEq)]
 #[component(storage = "SparseSet")]
-struct SpawnedModel {
-    asset: UntypedAssetId,
-    instance: InstanceId,
-    /// The children of the root that belong to the model.
-    #[entities]
-    tops: Vec<Entity>,
+struct SceneTop(Entity);
+
+/// The note on one scene.
+struct Arrival {
+    first_top: Entity,
+    scene: Scene,
 }
 
-/// The instances that are still loading and are no longer wanted, each with its root.
-#[derive(Resource, Default)]
-struct Cancelled(HashMap<InstanceId, Entity>);
+enum Scene {
+    /// It was applied to an entity that was already there, and gave it these components.
+    Single { scene: Arc<ResolvedSceneRoot>, added: Vec<ComponentId> },
+    /// It spawned its own top entities, under these parents.
+    List { list: Handle<SceneListPatch>, parents: Vec<Option<Entity>> },
+}
 
-/// Does nothing unless the app can spawn models, or if it has been done.
+/// What one save holds.
+#[derive(Default)]
+struct Arrivals(Mutex<Vec<Arc<Arrival>>>);
+
+impl Arrivals {
+    fn lock(&self) -> MutexGuard<'_, Vec<Arc<Arrival>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// What the spawner is spawning right now. It exists only then, and only if there is a save.
+#[derive(Resource, Default)]
+struct Arriving {
+    start: Tick,
+    /// The top entities of each asset.
+    tops: HashMap<UntypedAssetId, Vec<Entity>>,
+    /// The entities that asked for their scenes with a `ScenePatchInstance`.
+    instances: Vec<Entity>,
+}
+
+/// Does nothing unless the app can spawn scenes, or if it has been done.
 pub(crate) fn register(app: &mut App) {
     let world = app.world();
-    if world.contains_resource::<WorldInstanceSpawner>() && !world.contains_resource::<Cancelled>()
-    {
-        add_component::<SpawnedModel, ByEq>(app.init_resource::<Cancelled>().world_mut());
-        app.add_observer(|ready: On<WorldInstanceReady>, mut commands: Commands| {
-            let ready = *ready;
-            commands.queue(move |world: &mut World| note_model(world, ready));
-        });
-        register_root::<WorldAssetRoot>(app);
-        register_root::<DynamicWorldRoot>(app);
-    }
-}
-
-fn register_root<R: Root>(app: &mut App) {
-    app.add_systems(SpawnScene, despawn_replaced::<R>.before(world_instance_spawner));
-    add_component::<R, ByEq>(app.world_mut());
-    Tracker::register::<R>(app.world_mut(), |tracker, world| {
-        tracker.extension(|| Models::<R> { roots: world.query(), loading: EntityHashMap::new() });
-    });
-}
-
-fn note_model(world: &mut World, WorldInstanceReady { entity, instance_id }: WorldInstanceReady) {
-    let is_cancelled = world.resource_mut::<Cancelled>().0.remove(&instance_id).is_some();
-    let Ok(root) = world.get_entity(entity) else { return };
-    // The spawner gives up on a root that is despawned, but cannot tell that one is destroyed.
-    if is_cancelled || !is_alive(world, entity) {
-        world.try_resource_scope(|world, mut spawner: Mut<WorldInstanceSpawner>| {
-            spawner.despawn_instance_sync(world, &instance_id);
-        });
+    if !world.contains_resource::<QueuedScenes>() || world.contains_resource::<SceneQueue>() {
         return;
     }
-    let (Some(asset), Some(spawner)) = (
-        asset_of::<WorldAssetRoot>(root).or(asset_of::<DynamicWorldRoot>(root)),
-        world.get_resource::<WorldInstanceSpawner>(),
-    ) else {
-        return;
+    SceneQueue::add_systems(app);
+    let has_save = |checkpoints: Res<Checkpoints>| !checkpoints.is_empty();
+    let before = watch_spawner.run_if(has_save).after(resolve_scene_patches).before(spawn_queued);
+    let after = note_arrivals.run_if(resource_exists::<Arriving>).after(spawn_queued);
+    app.add_systems(SpawnScene, (before, after).in_set(SceneSpawnerSystems::SceneSpawn));
+    app.add_observer(
+        |ready: On<Ready>,
+         instances: Query<(), With<ScenePatchInstance>>,
+         arriving: Option<ResMut<Arriving>>| {
+            if let Some(mut arriving) = arriving.filter(|_| instances.contains(ready.entity)) {
+                arriving.instances.push(ready.entity);
+            }
+        },
+    );
+    app.checkpoint_keep::<SceneTop>();
+    Catalog::declare::<SceneTop>(app.world_mut(), |declared| declared.ignored = true);
+    Tracker::register::<Scenes>(app.world_mut(), |tracker, _| _ = tracker.extension(|| Scenes));
+}
+
+/// Has each scene that is about to be spawned report its top entities.
+fn watch_spawner(world: &mut World) {
+    let report = |asset: UntypedAssetId| {
+        template(move |context: &mut TemplateContext| {
+            let top = context.entity.id();
+            if let Some(mut arriving) = context.entity.get_resource_mut::<Arriving>() {
+                arriving.tops.entry(asset).or_default().push(top);
+            }
+            Ok(())
+        })
     };
-    if root.get::<WorldInstance>().is_some_and(|instance| **instance == instance_id) {
-        let is_top = |&part: &Entity| world.get::<ChildOf>(part) == Some(&ChildOf(entity));
-        let tops = spawner.iter_instance_entities(instance_id).filter(is_top).collect();
-        world.entity_mut(entity).insert(SpawnedModel { asset, instance: instance_id, tops });
-    }
-}
-
-fn asset_of<R: Root>(root: EntityRef) -> Option<UntypedAssetId> {
-    Some(root.get::<R>()?.as_asset_id().untyped())
-}
-
-/// When the game swaps a model, despawns the parts of the old one that came back from a checkpoint.
-/// The spawner does not know those.
-fn despawn_replaced<R: Root>(
-    roots: Query<(Entity, &SpawnedModel), Changed<R>>,
-    spawner: Res<WorldInstanceSpawner>,
-    mut commands: Commands,
-) {
-    for (root, model) in roots {
-        for &top in &model.tops {
-            if !spawner.iter_instance_entities(model.instance).any(|known| known == top) {
-                commands.entity(top).try_despawn();
+    // One from a file is shared, with the scenes that build on it.
+    let is_nameless =
+        |asset: &UntypedAssetId| world.resource::<AssetServer>().get_path(*asset).is_none();
+    let waiting = world.resource::<SceneQueue>().waiting.keys().copied();
+    let waiting: Vec<_> = waiting.filter(is_nameless).collect();
+    for asset in waiting {
+        if let Ok(id) = asset.try_typed::<ScenePatch>() {
+            let mut scenes = world.resource_mut::<Assets<ScenePatch>>();
+            let scene = scenes.get_mut_untracked(id).and_then(|it| it.resolved.as_mut());
+            if let Some(root) = scene.and_then(Arc::get_mut) {
+                root.scene.push_bundle_template(report(asset));
+            }
+        } else if let Ok(id) = asset.try_typed::<SceneListPatch>() {
+            let mut lists = world.resource_mut::<Assets<SceneListPatch>>();
+            let list = lists.get_mut_untracked(id).and_then(|it| it.resolved.as_mut());
+            for scene in list.into_iter().flat_map(|list| &mut list.scenes) {
+                scene.push_bundle_template(report(asset));
             }
         }
-        commands.entity(root).try_remove::<SpawnedModel>();
     }
+    let start = world.increment_change_tick();
+    world.insert_resource(Arriving { start, ..Arriving::default() });
 }
 
-struct Models<R: Root> {
-    roots: QueryState<(Entity, &'static R, Option<&'static SpawnedModel>)>,
-    /// The roots that were waiting for an asset when the restore began.
-    loading: EntityHashMap<UntypedAssetId>,
-}
-
-impl<R: Root> Extension for Models<R> {
-    type Saved = ();
-
-    fn save(&mut self, _: &mut World) {}
-
-    fn before_restore(&mut self, world: &mut World, (): &()) -> bool {
-        let waiting = self.roots.iter(world).filter(|(_, _, model)| model.is_none());
-        self.loading =
-            waiting.map(|(entity, root, _)| (entity, root.as_asset_id().untyped())).collect();
-        false
+fn note_arrivals(world: &mut World) {
+    let Some(Arriving { start, tops, instances }) = world.remove_resource() else { return };
+    let mut tops = Vec::from_iter(tops);
+    // A list may hang from a single scene, which then has to be back first.
+    tops.sort_by_key(|(asset, tops)| (asset.try_typed::<ScenePatch>().is_err(), tops[0]));
+    for top in instances {
+        if let Some(instance) =
+            world.get_entity(top).ok().and_then(|it| it.get_ref::<ScenePatchInstance>())
+        {
+            note(world, instance.id().untyped(), &[top], instance.added(), start);
+        }
     }
-
-    fn after_restore(&mut self, world: &mut World, (): &(), restored: &Restored) {
-        world.resource_scope(|world, mut cancelled: Mut<Cancelled>| {
-            cancelled.0.retain(|_, &mut root| world.entities().contains_spawned(root));
-        });
-        let returned: EntityHashSet = restored.returned.iter().copied().collect();
-        self.loading.retain(|entity, _| !returned.contains(entity));
-        let roots = self.roots.iter(world).filter_map(|(entity, root, model)| {
-            let asset = root.as_asset_id().untyped();
-            let instance = model.filter(|model| model.asset == asset).map(|model| model.instance);
-            let is_on_its_way = instance.is_none() && self.loading.get(&entity) == Some(&asset);
-            // An exempt root is not restored, but it can come back with its parent.
-            let is_concerned = restored.is_tracked(entity) || returned.contains(&entity);
-            (is_concerned && !is_on_its_way).then_some((entity, instance))
-        });
-        for (entity, instance) in roots.collect::<Vec<_>>() {
-            keep_only(world, entity, instance);
-            let long_ago = long_ago(world);
-            let Some(mut root) = world.get_mut::<R>(entity) else { continue };
-            match instance {
-                Some(_) => root.set_last_changed(long_ago),
-                None => root.set_changed(),
-            }
+    for (asset, tops) in tops {
+        let queued = world.resource::<SceneQueue>().waiting[&asset];
+        if world.get::<ScenePatchInstance>(tops[0]).is_none() {
+            note(world, asset, &tops, queued, start);
         }
     }
 }
 
-/// Makes the spawner forget the instance that it has for `root`, unless that is `wanted`.
-fn keep_only(world: &mut World, root: Entity, wanted: Option<InstanceId>) {
-    let Some(mut present) = world.get_mut::<WorldInstance>(root) else { return };
-    let unwanted = **present;
-    match wanted {
-        Some(wanted) if wanted == unwanted => return,
-        Some(wanted) => **present = wanted,
-        None => {}
+/// Notes a scene in the saves that were made since it was `queued`. The spawner began at `start`.
+fn note(world: &mut World, asset: UntypedAssetId, tops: &[Entity], queued: Tick, start: Tick) {
+    let (first_top, now) = (tops[0], world.change_tick());
+    if !tops.iter().all(|&top| is_alive(world, top))
+        || !tops.iter().any(|&top| is_in_tracked_tree(world, top))
+    {
+        return;
     }
-    let mut spawner = world.resource_mut::<WorldInstanceSpawner>();
-    if spawner.instance_is_ready(unwanted) {
-        spawner.unregister_instance(unwanted);
-    } else {
-        world.resource_mut::<Cancelled>().0.insert(unwanted, root);
+    let spawned = world.entity(first_top).spawn_tick();
+    let is_single = asset.try_typed::<ScenePatch>().is_ok();
+    let queued = if is_single && spawned.is_newer_than(queued, now) { spawned } else { queued };
+    let Some(scene) = describe(world, asset, tops, start) else { return };
+
+    let (arrival, mut is_wanted) = (Arc::new(Arrival { first_top, scene }), false);
+    for save in world.resource_mut::<Checkpoints>().saves_since(queued, now) {
+        for arrivals in save.extras.iter().filter_map(|extra| extra.downcast_ref::<Arrivals>()) {
+            arrivals.lock().push(Arc::clone(&arrival));
+            is_wanted = true;
+        }
     }
+    if is_wanted {
+        mark_tops(world, &arrival, tops);
+    }
+}
+
+fn is_in_tracked_tree(world: &World, entity: Entity) -> bool {
+    let mut ancestors =
+        std::iter::successors(Some(entity), |&it| world.get(it).map(ChildOf::parent));
+    ancestors.any(|ancestor| world.get::<CheckpointAware>(ancestor).is_some())
+}
+
+fn describe(
+    world: &mut World,
+    asset: UntypedAssetId,
+    tops: &[Entity],
+    start: Tick,
+) -> Option<Scene> {
+    let Ok(id) = asset.try_typed::<ScenePatch>() else {
+        let list =
+            world.resource_mut::<Assets<SceneListPatch>>().get_strong_handle(asset.typed())?;
+        let parents = tops.iter().map(|&top| world.get(top).map(ChildOf::parent)).collect();
+        return Some(Scene::List { list, parents });
+    };
+    let top = world.entity(tops[0]);
+    let layout = Catalog::layout(world, top.archetype());
+    let authored = layout.types.iter().filter(|kind| kind.is_authored()).map(|kind| kind.id);
+    let is_new = |&id: &ComponentId| {
+        top.get_change_ticks_by_id(id)
+            .is_some_and(|it| it.is_added(start, world.read_change_tick()))
+    };
+    let added = authored.filter(is_new).collect();
+    let scene = world.resource::<Assets<ScenePatch>>().get(id)?.resolved.clone()?;
+    Some(Scene::Single { scene, added })
+}
+
+fn mark_tops(world: &mut World, arrival: &Arrival, tops: &[Entity]) {
+    for &top in tops {
+        if let Ok(mut top) = world.get_entity_mut(top) {
+            top.insert(SceneTop(arrival.first_top));
+        }
+    }
+}
+
+struct Scenes;
+
+impl Extension for Scenes {
+    type Saved = Arrivals;
+
+    fn save(&mut self, world: &mut World) -> Arrivals {
+        SceneQueue::note_save(world);
+        Arrivals::default()
+    }
+
+    fn resume(&mut self, world: &mut World, saved: &Arrivals, restored: &Restored) {
+        let arrivals = saved.lock().clone();
+        if arrivals.is_empty() {
+            return;
+        }
+        let mut survivors = EntityHashMap::<Vec<Entity>>::new();
+        for (entity, top) in world.query::<(Entity, &SceneTop)>().iter(world) {
+            survivors.entry(top.0).or_default().push(entity);
+        }
+        let mut new_ids = EntityHashMap::new();
+        for arrival in arrivals {
+            let survivors = survivors.remove(&arrival.first_top).unwrap_or_default();
+            let tops = match &arrival.scene {
+                Scene::Single { scene, added } => {
+                    let top =
+                        survivors.first().copied().unwrap_or_else(|| world.spawn_empty().id());
+                    new_ids.insert(arrival.first_top, top);
+                    apply_again(world, top, scene, added);
+                    vec![top]
+                }
+                Scene::List { list, parents } => {
+                    survivors.into_iter().for_each(|untracked| despawn(world, untracked));
+                    let present = |old| {
+                        new_ids.get(&old).copied().unwrap_or_else(|| restored.present_id(old))
+                    };
+                    spawn_again(world, list, parents.iter().map(|parent| parent.map(present)))
+                }
+            };
+            mark_tops(world, &arrival, &tops);
+        }
+    }
+}
+
+fn apply_again(world: &mut World, top: Entity, scene: &ResolvedSceneRoot, added: &[ComponentId]) {
+    // The game saw these arrive after the save, and the restore has already undone what came of that.
+    let muted = Audience::of_the_game(world).mute();
+    world.entity_mut(top).remove_by_ids(added);
+    drop(muted);
+
+    let old_observers = watching_only(world, top);
+    if let Ok(mut top) = world.get_entity_mut(top)
+        && let Err(error) = scene.apply(&mut top, &mut BundleScratch::default())
+    {
+        log::error!("cannot spawn a scene again after a restore: {error}");
+    }
+    world.flush();
+    despawn_twins(world, top, old_observers);
+}
+
+fn spawn_again(
+    world: &mut World,
+    list: &Handle<SceneListPatch>,
+    parents: impl Iterator<Item = Option<Entity>>,
+) -> Vec<Entity> {
+    let spawned = world.resource_scope(|world, lists: Mut<Assets<SceneListPatch>>| {
+        lists.get(list).map_or(Ok(Vec::new()), |list| list.spawn(world))
+    });
+    let tops = spawned.unwrap_or_else(|error| {
+        log::error!("cannot spawn a scene again after a restore: {error}");
+        Vec::new()
+    });
+    for (&top, parent) in tops.iter().zip(parents) {
+        if let Some(parent) = parent.filter(|&it| is_alive(world, it) && is_alive(world, top)) {
+            world.entity_mut(top).insert(ChildOf(parent));
+        }
+    }
+    tops
 }

@@ -19,8 +19,11 @@ pub(crate) trait Extension: Send + Sync + 'static {
         false
     }
 
-    /// Runs last, when every tracked entity is as saved.
-    fn after_restore(&mut self, world: &mut World, saved: &Self::Saved, restored: &Restored);
+    /// Runs when every tracked entity is as saved.
+    fn after_restore(&mut self, _: &mut World, _: &Self::Saved, _: &Restored) {}
+
+    /// Runs last, when the whole world is as saved, to go on with what was under way at the save.
+    fn resume(&mut self, _: &mut World, _: &Self::Saved, _: &Restored) {}
 }
 
 /// What a restore has done.
@@ -35,7 +38,10 @@ pub(crate) struct Restored<'a> {
 
 impl Restored<'_> {
     /// The present id of the entity that the save calls `entity`.
-    #[cfg_attr(not(any(feature = "avian2d", feature = "avian3d")), expect(dead_code))]
+    #[cfg_attr(
+        not(any(feature = "scene", feature = "avian2d", feature = "avian3d")),
+        expect(dead_code)
+    )]
     pub fn present_id(&self, entity: Entity) -> Entity {
         self.rows.resolve(entity)
     }
@@ -51,6 +57,7 @@ pub(super) trait AnyExtension: Any + Send + Sync {
     fn save(&mut self, world: &mut World) -> Box<dyn Any + Send + Sync>;
     fn before_restore(&mut self, world: &mut World, saved: &dyn Any) -> bool;
     fn after_restore(&mut self, world: &mut World, saved: &dyn Any, restored: &Restored);
+    fn resume(&mut self, world: &mut World, saved: &dyn Any, restored: &Restored);
 }
 
 const OWN_VALUE: &str = "no extension is added while a save exists";
@@ -66,5 +73,9 @@ impl<E: Extension> AnyExtension for E {
 
     fn after_restore(&mut self, world: &mut World, saved: &dyn Any, restored: &Restored) {
         Extension::after_restore(self, world, saved.downcast_ref().expect(OWN_VALUE), restored);
+    }
+
+    fn resume(&mut self, world: &mut World, saved: &dyn Any, restored: &Restored) {
+        Extension::resume(self, world, saved.downcast_ref().expect(OWN_VALUE), restored);
     }
 }

@@ -125,6 +125,9 @@ impl Tracker {
             extension.after_restore(world, &**saved, &restored);
         }
         world.flush();
+        for (extension, saved) in self.extensions.iter_mut().zip(&*save.extras) {
+            extension.resume(world, &**saved, &restored);
+        }
 
         self.rows.statuses.finish_restore(mark);
         self.relations.iter_mut().for_each(|relation| relation.links_mut().finish_restore(mark));

@@ -38,7 +38,7 @@ use crate::common::checkpoints::{Checkpoints, Moment, Unfinished};
 use crate::common::engine::Owner;
 use crate::common::markers::{CheckpointAware, OwnObserver};
 use crate::common::requests::is_in_fixed_step;
-use crate::despawn::catalog::{Catalog, ComponentType, Treatment};
+use crate::despawn::catalog::{Catalog, ComponentType};
 use crate::despawn::records::Records;
 
 /// When the latest frames began. `None` stands for the app's start.
@@ -217,7 +217,7 @@ impl SetUpWatch {
                 types.clone_from(&Catalog::layout(world, found.archetype()).types);
                 types.retain(|kind| {
                     kind.owner == Owner::Game
-                        && is_authored(kind)
+                        && kind.is_authored()
                         && self.readers.exist_for(kind.id)
                 });
             }
@@ -272,11 +272,6 @@ pub(super) fn is_after(world: &World, tick: Tick, start: Option<Tick>) -> bool {
     start.is_none_or(|start| tick.is_newer_than(start, world.read_change_tick()))
 }
 
-/// Whether the game puts it on, so that a system may be waiting for it.
-fn is_authored(kind: &ComponentType) -> bool {
-    matches!(kind.treatment, Treatment::Copy | Treatment::CopyAsRemoved)
-}
-
 fn note_gain(world: &mut DeferredWorld, entity: Entity) {
     let records = world.resource::<Records>();
     if !records.holds(entity) && records.get(entity).is_none() {
@@ -300,7 +295,7 @@ fn note_gain(world: &mut DeferredWorld, entity: Entity) {
         if let Some(added) = found.get_change_ticks_by_id(id).map(|ticks| ticks.added)
             && is_after(world, added, window)
             && !newest.precedes(world, added)
-            && is_authored(&Catalog::get(world, id))
+            && Catalog::get(world, id).is_authored()
         {
             components.push((id, added));
         }

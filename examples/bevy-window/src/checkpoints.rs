@@ -18,7 +18,7 @@ pub fn plugin(app: &mut App) {
         .checkpoint_keep::<(Hero, Coin, Spikes, Ferry)>()
         .add_observer(|_: On<FlagRaised>, mut commands: Commands| commands.save_checkpoint())
         .add_systems(
-            Update,
+            Last,
             retry.run_if(in_state(Screen::Dead).and_then(input_just_pressed(KeyCode::Enter))),
         )
         .add_systems(

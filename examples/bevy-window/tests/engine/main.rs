@@ -7,6 +7,7 @@ mod crate_run;
 mod hooks;
 mod models;
 mod play;
+mod scenes;
 mod things;
 
 use std::time::Duration;
