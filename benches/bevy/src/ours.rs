@@ -1,5 +1,5 @@
 use bevy_app::App;
-use bevy_ecs::world::World;
+use bevy_ecs::prelude::*;
 use checkpoint_bevy::prelude::*;
 
 use crate::level::v20::Health;
@@ -10,6 +10,15 @@ pub struct Ours(Level20);
 
 impl Ours {
     pub fn new(entities: usize) -> Self {
+        Self::killing_with(entities, |world, root| world.entity_mut(root).destroy())
+    }
+
+    /// A game that calls `despawn`, so that a restore has to rebuild entities and remap their ids.
+    pub fn despawning(entities: usize) -> Self {
+        Self::killing_with(entities, |world, root| world.entity_mut(root).despawn())
+    }
+
+    fn killing_with(entities: usize, kill: fn(&mut World, Entity)) -> Self {
         let mut app = App::new();
         app.add_plugins(CheckpointPlugin).checkpoint_component::<Health>();
         Self(Level20::new(
@@ -19,7 +28,7 @@ impl Ours {
                 Some(_) => Level20::spawn_with(world, parent, ()),
                 None => Level20::spawn_with(world, None, CheckpointAware),
             },
-            |world, root| world.entity_mut(root).destroy(),
+            kill,
         ))
     }
 

@@ -13,6 +13,8 @@
 
 use ::avian2d as avian;
 
+mod contacts;
+mod order;
 mod plugin;
 mod rebuild;
 mod settings;

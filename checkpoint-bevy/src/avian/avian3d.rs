@@ -13,6 +13,8 @@
 
 use ::avian3d as avian;
 
+mod contacts;
+mod order;
 mod plugin;
 mod rebuild;
 mod settings;

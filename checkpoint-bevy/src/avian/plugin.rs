@@ -79,7 +79,7 @@ impl Extension for Solver {
 
         let taker = self.taker.as_mut().expect("there has been a save");
         if taker.fits(world, &saved.solver, restored) {
-            taker.put_back(world, &saved.solver);
+            taker.put_back(world, &saved.solver, restored.moment);
         } else {
             rebuild(world, &saved.solver, restored);
         }

@@ -26,10 +26,12 @@ pub(super) fn rebuild(world: &mut World, snapshot: &Snapshot, restored: &Restore
     let mut lists = world.query_filtered::<&mut CollidingEntities, Allow<Disabled>>();
     lists.iter_mut(world).for_each(|mut list| list.clear());
     let is_restored = |colliders: [Entity; 2]| colliders.iter().any(|&it| restored.is_tracked(it));
-    for pair in pairs(&snapshot.contacts) {
+    let mut saved = ContactGraph::default();
+    snapshot.contacts.write_to(&mut saved);
+    for pair in pairs(&saved) {
         let colliders = [pair.collider1, pair.collider2].map(|it| restored.present_id(it));
         if is_restored(colliders) {
-            carry_over(world, &snapshot.contacts, pair, colliders);
+            carry_over(world, &saved, pair, colliders);
         }
     }
     for pair in pairs(&present).filter(|pair| !is_restored([pair.collider1, pair.collider2])) {

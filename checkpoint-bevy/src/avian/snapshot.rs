@@ -3,8 +3,10 @@
 //! The solver's graphs refer to entities, and to each other, in ways that cannot be edited from
 //! outside. So the copy can only replace a solver that has the same entities in it.
 
+use std::mem::take;
+
 use bevy_ecs::archetype::{Archetype, ArchetypeId};
-use bevy_ecs::change_detection::ComponentTicks;
+use bevy_ecs::change_detection::Tick;
 use bevy_ecs::component::{ComponentId, Mutable};
 use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::message::MessageCursor;
@@ -18,7 +20,7 @@ use super::avian::dynamics::integrator::VelocityIntegrationData;
 use super::avian::dynamics::joints::joint_graph::{JointComponentId, JointGraphChange};
 use super::avian::dynamics::rigid_body::forces::AccumulatedLocalAcceleration;
 use super::avian::dynamics::rigid_body::mass_properties::components::RecomputeMassProperties;
-use super::avian::dynamics::solver::constraint_graph::{ConstraintGraph, GraphColor};
+use super::avian::dynamics::solver::constraint_graph::ConstraintGraph;
 use super::avian::dynamics::solver::islands::{BodyIslandNode, PhysicsIslands};
 use super::avian::dynamics::solver::xpbd::joints::{
     DistanceJointSolverData, FixedJointSolverData, PrismaticJointSolverData,
@@ -26,8 +28,11 @@ use super::avian::dynamics::solver::xpbd::joints::{
 };
 use super::avian::prelude::*;
 use super::avian::schedule::LastPhysicsTick;
+use super::contacts::SavedContacts;
+use super::order::restore_order;
 use super::settings;
 use super::values::{SavedValues, Saver, Use, saver};
+use crate::common::checkpoints::Moment;
 use crate::tracker::extension::Restored;
 
 /// The joint changes that the solver has yet to apply. It follows the solver's own cursor.
@@ -64,12 +69,18 @@ pub(super) struct SnapshotTaker {
     values: Vec<Box<dyn Saver>>,
     /// The components with which the game describes its bodies.
     settings: Vec<ComponentId>,
+    /// For the saves that were last put back, oldest first: when that was, and when the save was made.
+    /// A setting that was marked as changed then has really been the same since the save.
+    put_backs: Vec<(Tick, Tick)>,
 }
+
+/// How many of those are remembered. Forgetting one can only cost a restore its exactness.
+const MAX_PUT_BACKS: usize = 16;
 
 pub(super) struct Snapshot {
     /// In the order of their tables.
     members: Vec<Member>,
-    pub contacts: ContactGraph,
+    pub contacts: SavedContacts,
     constraints: ConstraintGraph,
     joints: JointGraph,
     islands: Option<PhysicsIslands>,
@@ -145,9 +156,10 @@ impl SnapshotTaker {
             saver::<GlobalTransform, With<Position>>(world, Use::Pose),
         ];
         super::OwnJointData::add_savers(world, &mut values);
-        let settings = settings::add_savers(world, &mut values);
+        let mut settings = settings::add_savers(world, &mut values);
+        settings.push(world.register_component::<Disabled>());
         let links = vec![solver::<ColliderTreeProxyKey>(world), solver::<BodyIslandNode>(world)];
-        Self { members: world.query_filtered(), links, values, settings }
+        Self { members: world.query_filtered(), links, values, settings, put_backs: Vec::new() }
     }
 
     fn members(&mut self, world: &World) -> Vec<Member> {
@@ -159,16 +171,18 @@ impl SnapshotTaker {
     }
 
     pub fn take(&mut self, world: &mut World) -> Snapshot {
-        let constraints = copy_constraints(world);
+        let (constraints, trees) = without_scratch(world, |world| {
+            (world.resource::<ConstraintGraph>().clone(), world.resource::<ColliderTrees>().clone())
+        });
         let last_step = world.resource::<LastPhysicsTick>().0;
         let mut unapplied = world.resource::<UnappliedJointChanges>().0.clone();
         Snapshot {
             members: self.members(world),
-            contacts: world.resource::<ContactGraph>().clone(),
+            contacts: SavedContacts::new(&mut world.resource_mut()),
             constraints,
             joints: world.resource::<JointGraph>().clone(),
             islands: world.get_resource().cloned(),
-            trees: world.resource::<ColliderTrees>().clone(),
+            trees,
             moved: world.resource::<MovedProxies>().clone(),
             contact_changes: world.resource::<ContactStatusChangeQueue>().0.clone(),
             joint_changes: unapplied.read(world.resource()).copied().collect(),
@@ -188,9 +202,7 @@ impl SnapshotTaker {
             };
             let present = &present[place];
             (present.roles, present.collider_of) == (saved.roles, saved.collider_of)
-                && (restored.is_tracked(saved.entity)
-                    || present.archetype == saved.archetype
-                        && self.is_untouched(world, saved.entity, restored))
+                && (restored.is_tracked(saved.entity) || self.is_untouched(world, saved, restored))
         };
         present.len() == snapshot.members.len()
             && snapshot.members.iter().all(fits)
@@ -200,19 +212,28 @@ impl SnapshotTaker {
                 .all(|values| values.is_as_saved_where_untracked(world, restored))
     }
 
-    fn is_untouched(&self, world: &World, entity: Entity, restored: &Restored) -> bool {
-        let entity = world.entity(entity);
-        let is_old = |ticks: ComponentTicks| !restored.moment.precedes(world, ticks.changed);
-        self.settings.iter().filter_map(|&id| entity.get_change_ticks_by_id(id)).all(is_old)
+    /// Whether the game has left the settings of an untracked member alone. It may still be in another
+    /// archetype, since avian moves even a static body there by its markers.
+    fn is_untouched(&self, world: &World, saved: &Member, restored: &Restored) -> bool {
+        let (entity, then) = (world.entity(saved.entity), &world.archetypes()[saved.archetype]);
+        self.settings.iter().all(|&id| match entity.get_change_ticks_by_id(id) {
+            Some(ticks) => {
+                let put_back = self.put_backs.iter().find(|(tick, _)| *tick == ticks.changed);
+                !restored.moment.precedes(world, put_back.map_or(ticks.changed, |&(_, save)| save))
+            }
+            None => !then.contains(id),
+        })
     }
 
     /// Replaces the solver with a snapshot that [fits](Self::fits).
-    pub fn put_back(&mut self, world: &mut World, snapshot: &Snapshot) {
+    pub fn put_back(&mut self, world: &mut World, snapshot: &Snapshot, save: Moment) {
         let last_step = world.resource::<LastPhysicsTick>().0;
-        world.resource_mut::<ContactGraph>().clone_from(&snapshot.contacts);
-        world.resource_mut::<ConstraintGraph>().clone_from(&snapshot.constraints);
+        snapshot.contacts.write_to(&mut world.resource_mut());
+        without_scratch(world, |world| {
+            world.resource_mut::<ConstraintGraph>().clone_from(&snapshot.constraints);
+            world.resource_mut::<ColliderTrees>().clone_from(&snapshot.trees);
+        });
         world.resource_mut::<JointGraph>().clone_from(&snapshot.joints);
-        world.resource_mut::<ColliderTrees>().clone_from(&snapshot.trees);
         world.resource_mut::<MovedProxies>().clone_from(&snapshot.moved);
         world.resource_mut::<ContactStatusChangeQueue>().0.clone_from(&snapshot.contact_changes);
         if let Some(islands) = snapshot.islands.clone() {
@@ -230,22 +251,36 @@ impl SnapshotTaker {
                 set_marker(world, entity, is_jointed, XpbdVelocityProjection);
                 set_marker(world, entity, recomputes, RecomputeMassProperties);
             }
-            restore_table_order(world, &snapshot.members);
+            restore_order(world, snapshot.members.iter().map(|member| member.entity));
         }
+        world.increment_change_tick();
         snapshot.values.iter().for_each(|it| it.restore_exactly(world, last_step));
+        self.put_backs.retain(|&(_, other)| other != save.tick);
+        self.put_backs.push((world.increment_change_tick(), save.tick));
+        self.put_backs.drain(..self.put_backs.len().saturating_sub(MAX_PUT_BACKS));
     }
 }
 
-/// Leaves out the constraints themselves, which are most of it and are made anew in every step.
-fn copy_constraints(world: &mut World) -> ConstraintGraph {
-    let graph = world.resource_mut::<ConstraintGraph>().into_inner();
-    let take = |color: &mut GraphColor| std::mem::take(&mut color.contact_constraints);
-    let set_aside: Vec<_> = graph.colors.iter_mut().map(take).collect();
-    let copy = graph.clone();
-    for (color, constraints) in graph.colors.iter_mut().zip(set_aside) {
+/// Runs `work` with the solver's working memory out of the way. It is most of the constraint graph
+/// and much of the trees, and nothing in it outlasts a step.
+fn without_scratch<R>(world: &mut World, work: impl FnOnce(&mut World) -> R) -> R {
+    let colors = &mut world.resource_mut::<ConstraintGraph>().into_inner().colors;
+    let constraints: Vec<_> =
+        colors.iter_mut().map(|it| take(&mut it.contact_constraints)).collect();
+    let trees = world.resource_mut::<ColliderTrees>().into_inner().iter_trees_mut();
+    let workspaces: Vec<_> = trees.map(|tree| take(&mut tree.workspace)).collect();
+
+    let result = work(world);
+
+    let colors = &mut world.resource_mut::<ConstraintGraph>().into_inner().colors;
+    for (color, constraints) in colors.iter_mut().zip(constraints) {
         color.contact_constraints = constraints;
     }
-    copy
+    let trees = world.resource_mut::<ColliderTrees>().into_inner().iter_trees_mut();
+    for (tree, workspace) in trees.zip(workspaces) {
+        tree.workspace = workspace;
+    }
+    result
 }
 
 fn set_marker<M: Component>(world: &mut World, entity: Entity, on: bool, marker: M) {
@@ -254,33 +289,5 @@ fn set_marker<M: Component>(world: &mut World, entity: Entity, on: bool, marker:
         (false, true) => _ = entity.insert(marker),
         (true, false) => _ = entity.remove::<M>(),
         _ => {}
-    }
-}
-
-/// Takes an entity to another table for a moment.
-#[derive(Component)]
-struct Reordering;
-
-/// Puts the entities of each table in their saved order, in which avian solves joints and breaks ties.
-///
-/// Bevy appends an entity to the table that it moves to. So those from the first that is out of
-/// place onwards are moved out, and moved back in order.
-fn restore_table_order(world: &mut World, saved: &[Member]) {
-    let (mut next_rows, mut disordered) = (Vec::new(), Vec::new());
-    for member in saved {
-        let location = world.entity(member.entity).location();
-        let table = location.table_id.as_usize();
-        next_rows.resize(next_rows.len().max(table + 1), Some(0));
-        next_rows[table] =
-            next_rows[table].filter(|&row| row == location.table_row.index()).map(|row| row + 1);
-        if next_rows[table].is_none() {
-            disordered.push(member.entity);
-        }
-    }
-    for &entity in &disordered {
-        world.entity_mut(entity).insert(Reordering);
-    }
-    for &entity in &disordered {
-        world.entity_mut(entity).remove::<Reordering>();
     }
 }

@@ -100,7 +100,7 @@ where
         let values = self.query.iter(world);
         let mut entries = Vec::new();
         if let Use::Motion { copy, .. } | Use::Solver(copy) = self.usage {
-            entries.reserve_exact(values.size_hint().0);
+            entries.reserve_exact(values.size_hint().1.unwrap_or_default());
             values.for_each(|(entity, value)| {
                 entries.push((entity, Pending::of(&value, last_step, now), Some(copy(&value))));
             });

@@ -273,12 +273,15 @@ pub(super) fn is_after(world: &World, tick: Tick, start: Option<Tick>) -> bool {
 }
 
 fn note_gain(world: &mut DeferredWorld, entity: Entity) {
+    let checkpoints = world.resource::<Checkpoints>();
+    if checkpoints.restoring {
+        return;
+    }
     let records = world.resource::<Records>();
     if !records.holds(entity) && records.get(entity).is_none() {
         return;
     }
-    let checkpoints = world.resource::<Checkpoints>();
-    let Some(newest) = checkpoints.newest().filter(|_| !checkpoints.restoring) else { return };
+    let Some(newest) = checkpoints.newest() else { return };
     // A system in a fixed schedule may not have had a turn for several frames.
     let starts = world.resource::<FrameStarts>();
     let window = if is_in_fixed_step(world) { starts.last_fixed } else { starts.last };

@@ -39,10 +39,10 @@ fn take_a_detour(app: &mut App, frames: usize) {
 
 #[test]
 fn three_hundred_steps_after_a_restore_are_bit_for_bit_those_of_the_control() {
-    for seed in seeds(4) {
+    for seed in seeds(5) {
         // With frames that are shorter than a step, a save catches interpolated bodies halfway.
         let frame = [STEP, Duration::from_millis(11)][seed as usize % 2];
-        let (calm, lead_in) = [(8, 40), (40, 250), (8, 1), (20, 130)][seed as usize / 2 % 4];
+        let (calm, lead_in) = [(8, 40), (40, 250), (8, 1), (20, 130), (8, 2)][seed as usize % 5];
         let mut control = game(Rules { support: Support::None, destroys: 0, calm }, seed, frame);
         run(&mut control, lead_in);
         let expected = steps(&mut control, 300);

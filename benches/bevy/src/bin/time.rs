@@ -45,7 +45,10 @@ fn compare(label: &str, case: Case) {
         "| {label} | checkpoint-bevy | {} |",
         ours.map(|time| format!("{time:.0}")).join(" | ")
     );
-    let mut peers = vec![("bevy_ggrs", measure(Ggrs::new(case.entities), case))];
+    let mut peers = vec![
+        ("the same, with `despawn`", measure(Ours::despawning(case.entities), case)),
+        ("bevy_ggrs", measure(Ggrs::new(case.entities), case)),
+    ];
     // These two know nothing of a root above the trees.
     if !case.gathered {
         peers.push(("reflection", measure(Reflection::new(case.entities), case)));
