@@ -17,4 +17,5 @@ pages! {
     rewind: "../docs/rewind.md",
     inspection: "../docs/inspection.md",
     files: "../docs/files.md",
+    engines: "../docs/engines.md",
 }

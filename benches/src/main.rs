@@ -34,6 +34,7 @@ const TABLES: &[(&str, fn())] = &[
     ("operations", operations::run),
     ("debug", debug::run),
     ("compile", compile::run),
+    ("build-cost", compile::collections),
 ];
 
 fn main() -> ExitCode {

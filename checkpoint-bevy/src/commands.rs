@@ -5,6 +5,7 @@ use bevy_ecs::prelude::*;
 use crate::common::checkpoints::Checkpoints;
 use crate::common::error::RestoreError;
 use crate::common::events::{CheckpointRestored, CheckpointSaved, DestroyCause, RestoreFailed};
+use crate::common::recording::FrameTarget;
 use crate::common::requests;
 use crate::common::slot::Slot;
 use crate::despawn::destroy;
@@ -72,8 +73,29 @@ pub trait CheckpointCommands {
     /// [limit](Checkpoints::set_frame_limit).
     fn record_frame(&mut self);
 
-    /// Forgets the latest `frames` recorded frames, and restores the one before them.
+    /// Restores the frame that lies `frames` before the one last recorded or gone back to. Those ahead
+    /// of it are forgotten when the next is recorded.
     fn rewind(&mut self, frames: usize) -> Self::Outcome;
+
+    /// Undoes a [`rewind`](Self::rewind) by `frames`, if no frame has been recorded since.
+    ///
+    /// ```
+    /// # use {bevy_app::App, bevy_transform::prelude::*, checkpoint_bevy::prelude::*};
+    /// # let mut app = App::new();
+    /// # let world = app.add_plugins(CheckpointPlugin).world_mut();
+    /// let ball = world.spawn(CheckpointAware).id();
+    /// for x in [1.0, 2.0, 3.0] {
+    ///     world.entity_mut(ball).insert(Transform::from_xyz(x, 0.0, 0.0));
+    ///     world.record_frame();
+    /// }
+    /// world.seek(0).unwrap();
+    /// world.forward(1).unwrap();
+    /// assert_eq!(world.get::<Transform>(ball).unwrap().translation.x, 2.0);
+    /// ```
+    fn forward(&mut self, frames: usize) -> Self::Outcome;
+
+    /// Restores the frame at `index`, counted from the oldest. See [`forward`](Self::forward).
+    fn seek(&mut self, index: usize) -> Self::Outcome;
 
     /// Removes a resource, keeping the value for a restore to put back.
     ///
@@ -112,7 +134,15 @@ impl CheckpointCommands for World {
     }
 
     fn rewind(&mut self, frames: usize) -> Self::Outcome {
-        restore_directly(self, Target::FramesBack(frames))
+        restore_directly(self, Target::Frame(FrameTarget::Back(frames)))
+    }
+
+    fn forward(&mut self, frames: usize) -> Self::Outcome {
+        restore_directly(self, Target::Frame(FrameTarget::Ahead(frames)))
+    }
+
+    fn seek(&mut self, index: usize) -> Self::Outcome {
+        restore_directly(self, Target::Frame(FrameTarget::At(index)))
     }
 
     fn destroy_resource<R: Resource>(&mut self) {
@@ -145,11 +175,15 @@ fn restore_directly(world: &mut World, target: Target) -> Result<(), RestoreErro
     result
 }
 
+fn queue_restore(commands: &mut Commands, target: Target) {
+    commands.queue(|world: &mut World| submit_restore(world, target));
+}
+
 fn submit_restore(world: &mut World, target: Target) {
     requests::submit(world, |world| {
         if let Err(error) = restore(world, target) {
-            world.trigger(RestoreFailed { error: error.clone() });
-            world.commands().queue(|_: &mut World| Err::<(), _>(BevyError::error(error)));
+            log::error!("cannot restore: {error}");
+            world.trigger(RestoreFailed { error });
             world.flush();
         }
     });
@@ -161,9 +195,11 @@ fn restore(world: &mut World, target: Target) -> Result<(), RestoreError> {
         let outcome = tracker.restore(world, mark, &save)?;
         let slot = match target {
             Target::Slot(slot) => Some(slot),
-            Target::FramesBack(frames) => {
-                world.resource_mut::<Checkpoints>().pop_frames(frames);
-                tracker.trim_recording(world);
+            Target::Frame(target) => {
+                let recording = &mut world.resource_mut::<Checkpoints>().into_inner().recording;
+                if let Some(frame) = recording.number(target) {
+                    recording.frames.go_to(frame);
+                }
                 None
             }
         };
@@ -182,8 +218,7 @@ impl CheckpointCommands for Commands<'_, '_> {
     }
 
     fn restore_checkpoint_from(&mut self, slot: impl Into<Slot>) {
-        let target = Target::Slot(slot.into());
-        self.queue(|world: &mut World| submit_restore(world, target));
+        queue_restore(self, Target::Slot(slot.into()));
     }
 
     fn forget_checkpoint(&mut self, slot: impl Into<Slot>) {
@@ -200,7 +235,15 @@ impl CheckpointCommands for Commands<'_, '_> {
     }
 
     fn rewind(&mut self, frames: usize) {
-        self.queue(move |world: &mut World| submit_restore(world, Target::FramesBack(frames)));
+        queue_restore(self, Target::Frame(FrameTarget::Back(frames)));
+    }
+
+    fn forward(&mut self, frames: usize) {
+        queue_restore(self, Target::Frame(FrameTarget::Ahead(frames)));
+    }
+
+    fn seek(&mut self, index: usize) {
+        queue_restore(self, Target::Frame(FrameTarget::At(index)));
     }
 
     fn destroy_resource<R: Resource>(&mut self) {
@@ -286,7 +329,7 @@ impl Destroy for EntityWorldMut<'_> {
             self.world_scope(|world| {
                 let component = world.register_component::<C>();
                 if let Some(mut records) =
-                    world.get_resource_mut::<Records>().filter(|it| it.holds(entity))
+                    world.get_resource_mut::<Records>().filter(|records| records.holds(entity))
                 {
                     records.put_removed(entity, component, Box::new(value));
                 }

@@ -36,9 +36,9 @@
 //! | `inspect` | The `inspect` module: checksums, diffs, size reports and the replay check. |
 //! | `file` | The `file` module: save files. |
 //! | `ggrs` | The `rollback` module: rollback netcode. |
-//! | `serde` | `#[checkpoint(with = Serde)]`. |
+//! | `serde` | `#[checkpoint(with = Serde)]`, and serde for ids. |
 //! | `arrayvec`, `indexmap`, `slotmap`, `smallvec` | Those crates' collections as fields. |
-//! | `bevy_asset`, `bevy_ecs`, `bevy_time` | Bevy's `Handle`, `Entity`, `Timer` and `Stopwatch` as fields. |
+//! | `bevy_0_20` | That version of Bevy's `Handle`, `Entity`, `Timer` and `Stopwatch` as fields. |
 //! | `inventory` | A list of the types that derive `Checkpoint`, for engine plugins. |
 
 #![no_std]
@@ -49,56 +49,45 @@ extern crate self as checkpoint_core;
 extern crate std;
 
 #[doc(hidden)]
-#[path = "private/mod.rs"]
+#[path = "value/private/mod.rs"]
 pub mod __private;
-mod arena;
-mod checkpoint;
-mod codec;
-mod collection;
 pub mod engine;
-mod equality;
-mod error;
 #[cfg(feature = "file")]
 pub mod file;
-mod handles;
-mod history;
-mod id;
 #[cfg(feature = "inspect")]
 pub mod inspect;
-#[cfg(feature = "file")]
-mod install;
+mod model;
 mod objects;
-mod pool;
-mod registry;
-#[cfg(feature = "inspect")]
-mod reseed;
 #[cfg(feature = "ggrs")]
 pub mod rollback;
-mod schema;
-mod search;
-mod snapshot;
+mod state;
+mod store;
 #[cfg(feature = "inspect")]
-mod view;
+mod tables;
+mod value;
 
 pub use checkpoint_derive::Checkpoint;
 
-pub use self::checkpoint::{Checkpoint, Object, Portable, Whole};
-#[cfg(feature = "serde")]
-pub use self::codec::Serde;
-pub use self::codec::{As, Convert, DynCheckpoint, Dynamic, Each, Via, With};
-pub use self::error::RestoreError;
-pub use self::history::History;
-pub use self::id::{AnyId, Id, Watch};
+pub use self::model::checkpoint::{Checkpoint, Object, Portable, Whole};
+pub use self::model::error::RestoreError;
+pub use self::model::id::{AnyId, Id, Watch};
 pub use self::objects::events::{Event, Events};
 pub use self::objects::iter::Mut;
-pub use self::pool::Pool;
-pub use self::registry::{Admits, AnyThread, OneThread, RegistryOf, Threads};
-pub use self::registry::{DeadParent, Place, Registry, SyncRegistry, Transform, TreeError};
-pub use self::snapshot::Snapshot;
+pub use self::objects::pool::Pool;
+pub use self::objects::registry::{
+    Admits, AnyThread, DeadParent, OneThread, Place, Registry, RegistryOf, SyncRegistry, Threads,
+    TreeError,
+};
+pub use self::state::history::History;
+pub use self::state::snapshot::Snapshot;
+#[cfg(feature = "serde")]
+pub use self::value::Serde;
+pub use self::value::transform::Transform;
+pub use self::value::{As, Convert, DynCheckpoint, Dynamic, Each, Via, With};
 
 pub mod iter {
     //! The iterators of pools and registries.
 
     pub use crate::objects::iter::{Ids, Iter, IterMut, Values, ValuesMut};
-    pub use crate::registry::Walk;
+    pub use crate::objects::registry::Walk;
 }

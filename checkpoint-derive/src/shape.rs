@@ -11,8 +11,8 @@ pub fn method(plan: &Plan) -> TokenStream {
     let (this, variants) = (&plan.nodes.this, plan.variants.iter().map(variant));
     let (name, aliases) = (plan.input.syntax.ident.unraw().to_string(), &plan.input.attrs.aliases);
     let form = match plan.input.is_enum {
-        true => quote!(__cp::Form::Enum(&[#(#variants),*])),
-        false => quote!(__cp::Form::Struct(&#(#variants)*)),
+        true => quote!(__cp::Form::Enum(&const { [#(#variants),*] })),
+        false => quote!(__cp::Form::Struct(&const { #(#variants)* })),
     };
     let resets = plan.variants.iter().any(|variant| !variant.reset.is_empty());
     let care = if resets || plan.input.attrs.after_restore.is_some() {
@@ -23,14 +23,9 @@ pub fn method(plan: &Plan) -> TokenStream {
     quote! {
         fn shape() -> &'static __cp::Shape {
             const {
-                &__cp::Shape {
-                    name: __cp::type_name::<#this>,
-                    declared: &[#name #(, #aliases)*],
-                    size: <Self as __cp::Codec<#this>>::SIZE,
-                    form: #form,
-                    care: __cp::Care::#care,
-                    accepts: __cp::None,
-                }
+                &__cp::Shape::of::<#this>(<Self as __cp::Codec<#this>>::SIZE, #form)
+                    .declared_as(&[#name #(, #aliases)*])
+                    .needing(__cp::Care::#care)
             }
         }
     }
@@ -44,7 +39,7 @@ fn variant(VariantPlan { source, saved, .. }: &VariantPlan) -> TokenStream {
         .iter()
         .filter(|field| matches!(field.mode(), Mode::Skip))
         .map(|field| field.name());
-    quote!(__cp::Variant { name: #name, aliases: &[#(#aliases),*], fields: &[#(#fields),*], untagged: &[#(#untagged),*] })
+    quote!(__cp::Variant::new(#name, &const { [#(#fields),*] }).with(&[#(#aliases),*], &[#(#untagged),*]))
 }
 
 fn field(Saved { source, ty, codec, default, .. }: &Saved) -> TokenStream {
@@ -55,5 +50,5 @@ fn field(Saved { source, ty, codec, default, .. }: &Saved) -> TokenStream {
         }
         None => quote!(__cp::None),
     };
-    quote!(__cp::Field { name: #name, aliases: &[#(#aliases),*], shape: <#codec as __cp::Codec<#ty>>::shape, default: #default })
+    quote!(__cp::Field::new(#name, <#codec as __cp::Codec<#ty>>::shape).with(&[#(#aliases),*], #default))
 }

@@ -5,6 +5,8 @@
 mod allocations;
 mod attributes;
 mod cases;
+mod codecs;
+mod ecs;
 mod errors;
 mod fields;
 mod file;
@@ -12,6 +14,7 @@ mod generics;
 mod history;
 mod hygiene;
 mod inspect;
+mod layers;
 mod model;
 mod pointers;
 mod pool;

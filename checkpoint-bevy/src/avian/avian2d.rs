@@ -28,3 +28,6 @@ type OwnSettings = ();
 
 /// The solver data of the joints that only this dimension has.
 type OwnJointData = ();
+
+/// Whether the points of a manifold are on the heap.
+const POINTS_ARE_BOXED: bool = false;

@@ -29,11 +29,23 @@ impl SavedContacts {
         Self { graph, counts, manifolds }
     }
 
+    pub fn bytes(&self) -> usize {
+        // The words are for the count, the graph's links, and the set of pairs.
+        let for_each_pair =
+            size_of::<ContactPair>() + size_of::<ContactEdge>() + 6 * size_of::<u64>();
+        let for_each_point = if super::POINTS_ARE_BOXED { size_of::<ContactPoint>() } else { 0 };
+        let points: usize = self.manifolds.iter().map(|manifold| manifold.points.len()).sum();
+        self.counts.len() * for_each_pair
+            + size_of_val(&self.manifolds[..])
+            + points * for_each_point
+    }
+
     /// Makes `present` the saved graph, using its lists again.
     pub fn write_to(&self, present: &mut ContactGraph) {
         let mut lists = take_lists(present).into_iter();
         present.clone_from(&self.graph);
-        let (mut counts, mut manifolds) = (self.counts.iter(), &self.manifolds[..]);
+        let mut counts = self.counts.iter();
+        let mut manifolds = &self.manifolds[..];
         for_each_pair(present, |pair| {
             let (own, rest) = manifolds.split_at(counts.next().copied().unwrap_or_default());
             manifolds = rest;

@@ -71,6 +71,10 @@ impl Extension for Solver {
         }
     }
 
+    fn bytes(saved: &SavedPhysics) -> usize {
+        size_of::<SavedPhysics>() + saved.solver.bytes()
+    }
+
     fn after_restore(&mut self, world: &mut World, saved: &SavedPhysics, restored: &Restored) {
         // These tell of the undone future, and of the entities that the restore removed.
         clear::<CollisionStart>(world);

@@ -25,11 +25,13 @@ pub(super) fn rebuild(world: &mut World, snapshot: &Snapshot, restored: &Restore
 
     let mut lists = world.query_filtered::<&mut CollidingEntities, Allow<Disabled>>();
     lists.iter_mut(world).for_each(|mut list| list.clear());
-    let is_restored = |colliders: [Entity; 2]| colliders.iter().any(|&it| restored.is_tracked(it));
+    let is_restored =
+        |colliders: [Entity; 2]| colliders.iter().any(|&collider| restored.is_tracked(collider));
     let mut saved = ContactGraph::default();
     snapshot.contacts.write_to(&mut saved);
     for pair in pairs(&saved) {
-        let colliders = [pair.collider1, pair.collider2].map(|it| restored.present_id(it));
+        let colliders =
+            [pair.collider1, pair.collider2].map(|collider| restored.present_id(collider));
         if is_restored(colliders) {
             carry_over(world, &saved, pair, colliders);
         }
@@ -41,7 +43,7 @@ pub(super) fn rebuild(world: &mut World, snapshot: &Snapshot, restored: &Restore
     // The broad phase looks only at what has moved, and has to find every other pair again.
     let mut keys = world.query::<&ColliderTreeProxyKey>();
     let keys: Vec<_> =
-        keys.iter(world).copied().filter(|&it| it != ColliderTreeProxyKey::PLACEHOLDER).collect();
+        keys.iter(world).copied().filter(|&key| key != ColliderTreeProxyKey::PLACEHOLDER).collect();
     let mut moved = world.resource_mut::<MovedProxies>();
     for key in keys {
         moved.insert(key);
@@ -96,7 +98,8 @@ fn carry_over(
         return;
     }
     let [collider1, collider2] = colliders;
-    let [body1, body2] = colliders.map(|it| world.get::<ColliderOf>(it).map(|link| link.body));
+    let [body1, body2] =
+        colliders.map(|collider| world.get::<ColliderOf>(collider).map(|link| link.body));
     let can_push =
         body1.zip(body2).is_some_and(|(a, b)| is_moving(world, a) || is_moving(world, b));
     let flags = old_edge.flags - ContactEdgeFlags::SLEEPING;

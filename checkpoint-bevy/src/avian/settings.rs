@@ -11,6 +11,7 @@ use super::avian::prelude::*;
 use super::values::{Saver, Use, saver};
 use crate::column::strategy::{ByEq, Strategy};
 use crate::common::writable::Writable;
+use crate::despawn::catalog::Catalog;
 use crate::tracker::register::add_component;
 
 /// What is done with each setting.
@@ -124,6 +125,8 @@ pub(super) fn register(world: &mut World) {
     }
 
     visit_all(&mut Register(world));
+    // The solver's snapshot has it.
+    Catalog::declare::<LinearVelocity>(world, |declared| declared.ignored = true);
 }
 
 /// Appends a saver of the change ticks of each setting, and returns the ids of all settings.

@@ -14,7 +14,9 @@ use bevy_ecs::prelude::*;
 use bevy_transform::prelude::*;
 use bevy_transform_interpolation::{RotationEasingState, ScaleEasingState, TranslationEasingState};
 
-use super::avian::collider_tree::{ColliderTreeProxyKey, ColliderTrees, MovedProxies};
+use super::avian::collider_tree::{
+    ColliderTreeProxy, ColliderTreeProxyKey, ColliderTrees, MovedProxies,
+};
 use super::avian::collision::collider::EnlargedAabb;
 use super::avian::dynamics::integrator::VelocityIntegrationData;
 use super::avian::dynamics::joints::joint_graph::{JointComponentId, JointGraphChange};
@@ -32,7 +34,7 @@ use super::contacts::SavedContacts;
 use super::order::restore_order;
 use super::settings;
 use super::values::{SavedValues, Saver, Use, saver};
-use crate::common::checkpoints::Moment;
+use crate::common::save::Moment;
 use crate::tracker::extension::Restored;
 
 /// The joint changes that the solver has yet to apply. It follows the solver's own cursor.
@@ -92,6 +94,19 @@ pub(super) struct Snapshot {
     links: Vec<Box<dyn SavedValues>>,
     pub values: Vec<Box<dyn SavedValues>>,
 }
+
+impl Snapshot {
+    /// avian does not show the sizes of its graphs, so those are worked out from their lengths.
+    pub fn bytes(&self) -> usize {
+        let values: usize = self.links.iter().chain(&self.values).map(|saved| saved.bytes()).sum();
+        let for_each_member =
+            size_of::<Member>() + size_of::<ColliderTreeProxy>() + TREE_AND_ISLAND_BYTES;
+        values + self.contacts.bytes() + self.members.len() * for_each_member
+    }
+}
+
+/// A collider's two nodes in a tree, and a body's island, roughly.
+const TREE_AND_ISLAND_BYTES: usize = 200;
 
 /// A tuple of components that hold what a joint carries from one step to the next.
 pub(super) trait JointData {
@@ -186,8 +201,8 @@ impl SnapshotTaker {
             moved: world.resource::<MovedProxies>().clone(),
             contact_changes: world.resource::<ContactStatusChangeQueue>().0.clone(),
             joint_changes: unapplied.read(world.resource()).copied().collect(),
-            links: self.links.iter_mut().map(|it| it.save(world, last_step)).collect(),
-            values: self.values.iter_mut().map(|it| it.save(world, last_step)).collect(),
+            links: self.links.iter_mut().map(|saver| saver.save(world, last_step)).collect(),
+            values: self.values.iter_mut().map(|saver| saver.save(world, last_step)).collect(),
         }
     }
 
@@ -197,7 +212,7 @@ impl SnapshotTaker {
         let mut present = self.members(world);
         present.sort_unstable_by_key(|member| member.entity);
         let fits = |saved: &Member| {
-            let Ok(place) = present.binary_search_by_key(&saved.entity, |it| it.entity) else {
+            let Ok(place) = present.binary_search_by_key(&saved.entity, |body| body.entity) else {
                 return false;
             };
             let present = &present[place];
@@ -215,7 +230,8 @@ impl SnapshotTaker {
     /// Whether the game has left the settings of an untracked member alone. It may still be in another
     /// archetype, since avian moves even a static body there by its markers.
     fn is_untouched(&self, world: &World, saved: &Member, restored: &Restored) -> bool {
-        let (entity, then) = (world.entity(saved.entity), &world.archetypes()[saved.archetype]);
+        let entity = world.entity(saved.entity);
+        let then = &world.archetypes()[saved.archetype];
         self.settings.iter().all(|&id| match entity.get_change_ticks_by_id(id) {
             Some(ticks) => {
                 let put_back = self.put_backs.iter().find(|(tick, _)| *tick == ticks.changed);
@@ -239,7 +255,7 @@ impl SnapshotTaker {
         if let Some(islands) = snapshot.islands.clone() {
             world.insert_resource(islands);
         }
-        snapshot.links.iter().for_each(|it| it.restore_exactly(world, last_step));
+        snapshot.links.iter().for_each(|saved| saved.restore_exactly(world, last_step));
         world.write_message_batch(snapshot.joint_changes.iter().copied());
 
         // Not sooner: the hooks of `Sleeping` do nothing if the island already agrees with them.
@@ -254,7 +270,7 @@ impl SnapshotTaker {
             restore_order(world, snapshot.members.iter().map(|member| member.entity));
         }
         world.increment_change_tick();
-        snapshot.values.iter().for_each(|it| it.restore_exactly(world, last_step));
+        snapshot.values.iter().for_each(|saved| saved.restore_exactly(world, last_step));
         self.put_backs.retain(|&(_, other)| other != save.tick);
         self.put_backs.push((world.increment_change_tick(), save.tick));
         self.put_backs.drain(..self.put_backs.len().saturating_sub(MAX_PUT_BACKS));
@@ -266,7 +282,7 @@ impl SnapshotTaker {
 fn without_scratch<R>(world: &mut World, work: impl FnOnce(&mut World) -> R) -> R {
     let colors = &mut world.resource_mut::<ConstraintGraph>().into_inner().colors;
     let constraints: Vec<_> =
-        colors.iter_mut().map(|it| take(&mut it.contact_constraints)).collect();
+        colors.iter_mut().map(|color| take(&mut color.contact_constraints)).collect();
     let trees = world.resource_mut::<ColliderTrees>().into_inner().iter_trees_mut();
     let workspaces: Vec<_> = trees.map(|tree| take(&mut tree.workspace)).collect();
 

@@ -10,7 +10,7 @@ use bevy_ecs::entity_disabling::Disabled;
 use bevy_ecs::prelude::*;
 use bevy_ecs::query::QueryFilter;
 
-use crate::common::checkpoints::long_ago;
+use crate::common::save::long_ago;
 use crate::tracker::extension::Restored;
 
 /// What the next physics step was going to make of a component's ticks.
@@ -60,6 +60,8 @@ pub(super) trait Saver: Send + Sync {
 }
 
 pub(super) trait SavedValues: Send + Sync {
+    fn bytes(&self) -> usize;
+
     fn is_as_saved_where_untracked(&self, world: &World, restored: &Restored) -> bool;
 
     fn restore_exactly(&self, world: &mut World, last_step: Tick);
@@ -115,6 +117,10 @@ where
 }
 
 impl<T: Component<Mutability = Mutable>> SavedValues for Values<T> {
+    fn bytes(&self) -> usize {
+        size_of::<Self>() + size_of_val(&self.entries[..])
+    }
+
     fn is_as_saved_where_untracked(&self, world: &World, restored: &Restored) -> bool {
         let Use::Motion { equal: Some(equal), .. } = self.usage else { return true };
         let mut untracked =
@@ -125,12 +131,13 @@ impl<T: Component<Mutability = Mutable>> SavedValues for Values<T> {
     }
 
     fn restore_exactly(&self, world: &mut World, last_step: Tick) {
-        let (now, long_ago) = (world.change_tick(), long_ago(world));
+        let now = world.change_tick();
+        let long_ago = long_ago(world);
         let mut values = world.query_filtered::<&mut T, Allow<Disabled>>();
         let mut values = values.query_mut(world);
         if let Use::Setting = self.usage {
             for mut value in
-                values.iter_mut().filter(|it| it.last_changed().is_newer_than(last_step, now))
+                values.iter_mut().filter(|value| value.last_changed().is_newer_than(last_step, now))
             {
                 value.set_last_changed(long_ago);
             }

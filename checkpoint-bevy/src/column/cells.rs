@@ -68,7 +68,8 @@ impl Cells {
     #[inline]
     pub fn remove(&mut self, row: usize, place: Place) -> Option<usize> {
         let cell = self.unseat(row, place)?;
-        (self.by_row[row], self.rows[cell]) = (NONE, NONE);
+        self.by_row[row] = NONE;
+        self.rows[cell] = NONE;
         self.free.push(cell as u32);
         Some(cell)
     }

@@ -3,7 +3,7 @@
 use bevy_ecs::change_detection::Tick;
 use bevy_ecs::component::ComponentId;
 use bevy_ecs::prelude::*;
-use checkpoint_core::engine::{Command, Mark};
+use checkpoint_core::engine::{Mark, Unwanted};
 
 use crate::common::error::RestoreError;
 use crate::rows::entity_rows::{SavedRows, Whereabouts};
@@ -17,17 +17,18 @@ use crate::rows::place::{Move, Place};
 pub(crate) trait Column: Send + Sync {
     fn component(&self) -> ComponentId;
 
-    /// Carries out a command that saves nothing.
-    fn command(&mut self, command: &mut Command);
+    fn forget(&mut self, unwanted: &Unwanted);
+
+    /// The memory of the recording that `mark` is part of.
+    fn bytes(&self, mark: Mark) -> usize;
 
     /// Follows the rows that may have moved.
     fn reseat(&mut self, moves: &[Move]);
 
-    /// Carries out a command that saves.
-    fn save(&mut self, command: &mut Command, world: &World, whereabouts: Whereabouts);
+    fn save(&mut self, mark: Mark, world: &World, whereabouts: Whereabouts);
 
-    /// Notes that the world was saved to `mark` at `tick`.
-    fn saved(&mut self, mark: Option<Mark>, tick: Tick);
+    /// Notes that the world was saved at `tick`.
+    fn saved(&mut self, tick: Tick);
 
     /// Brings up a saved state.
     fn seek(&mut self, world: &World, past: SavedRows);
@@ -41,7 +42,8 @@ pub(crate) trait Column: Send + Sync {
     /// Finds every difference from the save. Any that cannot be undone is left out, and reported.
     fn compare(&mut self, world: &World, past: SavedRows) -> Result<(), RestoreError>;
 
-    fn is_saved_in(&self, mark: Mark, row: usize) -> bool;
+    /// Whether the save that was sought has a value for the row.
+    fn is_saved(&self, row: usize) -> bool;
 
     /// Gives the row's entity, which is on its way back, the value that the save has for it.
     fn insert_saved(&mut self, world: &mut World, past: SavedRows, row: usize);
@@ -53,8 +55,8 @@ pub(crate) trait Column: Send + Sync {
     /// Undoes the other differences, in place.
     fn write(&mut self, world: &mut World, past: SavedRows);
 
-    /// Notes that the world was restored to `mark` at `tick`.
-    fn finish_restore(&mut self, mark: Mark, tick: Tick);
+    /// Notes that the world was restored at `tick`.
+    fn finish_restore(&mut self, tick: Tick);
 
     fn free_row(&mut self, row: usize, place: Place);
 

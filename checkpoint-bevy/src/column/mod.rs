@@ -2,9 +2,7 @@
 
 mod cells;
 pub mod erased;
-mod present;
 mod renaming;
-mod scan;
 pub mod strategy;
 pub mod values;
 mod world_values;

@@ -5,10 +5,9 @@ use std::sync::Arc;
 use bevy_ecs::component::ComponentId;
 use bevy_ecs::entity::EntityHashSet;
 use bevy_ecs::prelude::*;
-use checkpoint_core::engine::{Codec, Saved, Writer};
+use checkpoint_core::engine::{Codec, Present, Saved, Writer};
 
-use super::present::Present;
-use super::strategy::Strategy;
+use super::strategy::{By, Strategy};
 use crate::despawn::catalog::{Catalog, ComponentType};
 use crate::despawn::references::Mapper;
 use crate::rows::entity_rows::EntityRows;
@@ -37,7 +36,7 @@ impl<'a> Renaming<'a> {
     pub fn restore<C: Component, S: Strategy<C>>(
         &self,
         value: &mut C,
-        saved: &Saved<C, Present<C, S>>,
+        saved: &Saved<C, Present<C, By<S>>>,
         new_ids: &EntityHashSet,
     ) -> Option<bool> {
         let mut has_new_id = false;

@@ -2,7 +2,7 @@
 
 use bevy_math::Quat;
 use bevy_transform::components::Transform;
-use checkpoint_core::engine::{AsClone, AsCopy, Codec};
+use checkpoint_core::engine::{AsClone, AsCopy, Codec, Comparison};
 use checkpoint_core::{Convert, Object, Via};
 
 /// A way to save a component or a resource of type `T`.
@@ -24,6 +24,14 @@ pub trait Strategy<T>: 'static {
     /// Whether a codec has kept an equal value, for values that have no bytes.
     #[doc(hidden)]
     const EQ: Option<fn(&Self::Codec, &T) -> bool> = None;
+}
+
+/// A [`Strategy`], as the core's stores take it.
+pub(super) struct By<S>(std::marker::PhantomData<fn() -> S>);
+
+impl<T, S: Strategy<T>> Comparison<T> for By<S> {
+    type Codec = S::Codec;
+    const EQ: Option<fn(&S::Codec, &T) -> bool> = S::EQ;
 }
 
 /// The [`Strategy`] that saves the fields tagged `#[checkpoint]`.

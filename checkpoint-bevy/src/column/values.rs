@@ -8,14 +8,12 @@ use bevy_ecs::change_detection::Tick;
 use bevy_ecs::component::{ComponentId, ComponentMutability};
 use bevy_ecs::entity::EntityHashSet;
 use bevy_ecs::prelude::*;
-use checkpoint_core::engine::{Care, Codec, Command, Mark, Store, Writer};
+use checkpoint_core::engine::{Care, Codec, ComparedStore, Mark, Run, Unwanted};
 
 use super::cells::Cells;
 use super::erased::Column;
-use super::present::Present;
 use super::renaming::Renaming;
-use super::scan;
-use super::strategy::Strategy;
+use super::strategy::{By, Strategy};
 use super::world_values::{Source, WorldValues};
 use crate::common::error::RestoreError;
 use crate::common::writable::{Access, Writable, unfiltered};
@@ -45,18 +43,14 @@ pub(crate) struct Values<C: Writable, S: Strategy<C>> {
     query: Source<C>,
     editor: <C::Mutability as Access<C>>::Editor,
     care: Care,
-    /// See [`Present::is_opaque`].
+    /// See [`ComparedStore::is_opaque`].
     opaque: bool,
-    /// See [`Present::is_partial`].
+    /// Whether a `C` may have something that is not saved. It errs on the side of `true`.
     partial: bool,
-    /// Unless it is opaque, a cell with no seat is touched, or else vacant in the state at `base`.
-    store: Store<C, Present<C, S>>,
+    /// Unless it is opaque, a cell with no seat is touched, or else vacant in the state last saved or sought.
+    store: ComparedStore<C, By<S>>,
     cells: Cells,
     differences: Differences,
-    /// The state that the store last saved or sought, if that is known.
-    base: Option<Mark>,
-    /// Whether a seek has been neither finished nor cancelled.
-    seeking: bool,
     /// The cells whose values this restore has inserted, if the type has restore hooks.
     inserted: HashSet<usize>,
     /// When the world was last saved or restored.
@@ -65,7 +59,8 @@ pub(crate) struct Values<C: Writable, S: Strategy<C>> {
 
 impl<C: Writable, S: Strategy<C>> Values<C, S> {
     pub fn register(world: &mut World) -> Self {
-        let partial = Present::<C, S>::is_partial();
+        let care = S::Codec::shape().total_care();
+        let partial = care.visit || care.check || !S::Codec::shape().is_whole();
         let saved = if partial { Coverage::InPart } else { Coverage::Whole };
         Catalog::declare::<C>(world, |declared| declared.column = Some(saved));
         Catalog::declare_ops::<C>(world, |ops| ops.add_codec::<C, S::Codec>());
@@ -76,14 +71,12 @@ impl<C: Writable, S: Strategy<C>> Values<C, S> {
             id: world.register_component::<C>(),
             query: unfiltered(world),
             editor: C::Mutability::editor(world),
-            care: S::Codec::shape().total_care(),
-            opaque: Present::<C, S>::is_opaque(),
+            care,
+            opaque: ComparedStore::<C, By<S>>::is_opaque(),
             partial,
-            store: Store::default(),
+            store: ComparedStore::default(),
             cells: Cells::default(),
             differences: Differences::default(),
-            base: None,
-            seeking: false,
             inserted: HashSet::new(),
             synced: Tick::new(0),
         }
@@ -105,7 +98,9 @@ impl<C: Writable, S: Strategy<C>> Values<C, S> {
     /// The store looks at every opaque value anyway, and would take a touch for a write.
     fn touch_unseated(&mut self, cells: Vec<usize>) {
         if !self.opaque {
-            cells.into_iter().for_each(|cell| self.store.touch(cell));
+            for cell in cells {
+                self.store.touch(cell);
+            }
         }
     }
 
@@ -116,40 +111,46 @@ impl<C: Writable, S: Strategy<C>> Values<C, S> {
 
     /// Compares every tracked value with the save.
     fn compare_tracked(&mut self, world: &World, past: SavedRows) {
-        let (always, rows) = (self.always(), self.cells.rows());
+        let always = self.always();
+        let rows = self.cells.rows();
         let values = WorldValues::new(&mut self.query, world, past.rows.whereabouts(), &self.cells);
-        let saved = self.store.saved_rows(Some(past.mark));
+        let saved = self.store.saved_rows();
         let Differences { writes, added, .. } = &mut self.differences;
         writes.reserve(rows.len() / 8);
-        let note = |entity, cell, differs| {
-            if saved(cell as usize).is_some_and(|saved| Present::is_in(&saved)) {
-                writes.push((entity, cell, differs));
-            } else if past.status(rows[cell as usize] as usize).scope == Scope::Tracked {
-                added.push(entity);
-            }
-        };
-        scan::for_each_differing(&self.store, Some(past.mark), &values, always, note);
+        values.for_each_run(&mut |run| {
+            self.store.for_each_differing(&run.as_run(), always, |index, differs| {
+                let entity = run.entities[index];
+                let cell = run.cells[index];
+                if saved(cell as usize).is_some() {
+                    writes.push((entity, cell, differs));
+                } else if past.status(rows[cell as usize] as usize).scope == Scope::Tracked {
+                    added.push(entity);
+                }
+            });
+        });
     }
 
     /// Looks for the saved values that are on no tracked entity now.
     fn compare_unseated(&mut self, world: &World, past: SavedRows) {
-        let (always, rows) = (self.always(), self.cells.rows());
+        let always = self.always();
+        let rows = self.cells.rows();
         let values = WorldValues::new(&mut self.query, world, past.rows.whereabouts(), &self.cells);
-        let (saved, scratch) = (self.store.saved_rows(Some(past.mark)), &mut Writer::default());
+        let saved = self.store.saved_rows();
         let Differences { writes, missing, unseated, .. } = &mut self.differences;
         for cell in self.store.touched() {
-            let wanted = |saved: &_| Present::is_in(saved) && values.tracked(cell).is_none();
-            let Some(saved) = saved(cell).filter(wanted) else { continue };
+            if saved(cell).is_none() || values.tracked(cell).is_some() {
+                continue;
+            }
             unseated.push(cell);
             let entity = past.rows.entities[rows[cell] as usize];
             let Some(value) = values.any(cell).filter(|_| !past.rows.is_gone(entity)) else {
                 missing.push(cell);
                 continue;
             };
-            let differs = scan::differs(&saved, &value, scratch);
-            if differs || always {
-                writes.push((entity, cell as u32, differs));
-            }
+            let run = Run { rows: &[cell as u32], values: std::slice::from_ref(&*value) };
+            self.store.for_each_differing(&run, always, |_, differs| {
+                writes.push((entity, cell as u32, differs))
+            });
         }
     }
 
@@ -160,14 +161,15 @@ impl<C: Writable, S: Strategy<C>> Values<C, S> {
         self.differences.writes.retain_mut(|(_, cell, differs)| {
             let cell = *cell as usize;
             let value = values.tracked(cell).or_else(|| values.any(cell).map(Ref::into_inner));
-            *differs = value.is_some_and(|value| self.store.differs(past.mark, cell, value));
+            *differs = value.is_some_and(|value| self.store.differs(cell, value));
             *differs || keeps_equal
         });
     }
 
     /// Takes out of the differences those that cannot be undone, and returns the first of them.
     fn drop_impossible(&mut self, world: &World, past: SavedRows) -> Result<(), RestoreError> {
-        let (saved, component) = (self.store.saved_rows(Some(past.mark)), type_name::<C>());
+        let saved = self.store.saved_rows();
+        let component = type_name::<C>();
         let check = |entity, cell, value: Option<&C>| {
             let checked =
                 saved(cell).zip(value).map_or(Ok(()), |(saved, value)| saved.check(value));
@@ -211,7 +213,7 @@ impl<C: Writable, S: Strategy<C>> Values<C, S> {
     }
 
     fn insert(&mut self, world: &mut World, past: SavedRows, cell: usize) {
-        let Some(saved) = self.store.saved_rows(Some(past.mark))(cell) else { return };
+        let Some(saved) = self.store.saved_rows()(cell) else { return };
         let entity = past.rows.entities[self.cells.rows()[cell] as usize];
         let removed =
             self.partial.then(|| world.resource_mut::<Records>().take_removed(entity, self.id));
@@ -255,7 +257,7 @@ impl<C: Writable, S: Strategy<C>> Values<C, S> {
     }
 
     fn write_all(&mut self, world: &mut World, past: SavedRows) {
-        let saved = self.store.saved_rows(Some(past.mark));
+        let saved = self.store.saved_rows();
         let writes = take(&mut self.differences.writes).into_iter();
         let jobs = writes
             .filter_map(|(entity, cell, differs)| Some((entity, (saved(cell as usize)?, differs))));
@@ -281,8 +283,12 @@ impl<C: Writable, S: Strategy<C>> Column for Values<C, S> {
         self.id
     }
 
-    fn command(&mut self, command: &mut Command) {
-        self.store.command(command, |_| None);
+    fn forget(&mut self, unwanted: &Unwanted) {
+        self.store.forget(unwanted);
+    }
+
+    fn bytes(&self, mark: Mark) -> usize {
+        self.store.bytes(Some(mark))
     }
 
     fn reseat(&mut self, moves: &[Move]) {
@@ -298,27 +304,17 @@ impl<C: Writable, S: Strategy<C>> Column for Values<C, S> {
         self.touch_unseated(vacated);
     }
 
-    fn save(&mut self, command: &mut Command, world: &World, whereabouts: Whereabouts) {
+    fn save(&mut self, mark: Mark, world: &World, whereabouts: Whereabouts) {
         if self.opaque {
             self.touch_written(world, whereabouts);
         }
-        // If this or another column panics, the next save finds that every value differs.
-        let base = self.base.take();
         let values = WorldValues::new(&mut self.query, world, whereabouts, &self.cells);
-        if let Some(records) = self.store.overwrite(command) {
-            values.for_each_run(|run| scan::pack::<C, S>(run, records));
-        } else if !self.opaque && !self.care.unseen {
-            let mut differing = Vec::new();
-            scan::for_each_differing(&self.store, base, &values, false, |_, cell, _| {
-                differing.push(cell);
-            });
-            differing.into_iter().for_each(|cell| self.store.touch(cell as usize));
-        }
-        self.store.command(command, |cell| values.tracked(cell));
+        let runs =
+            |visit: &mut dyn FnMut(Run<C>)| values.for_each_run(&mut |run| visit(run.as_run()));
+        self.store.save(mark, runs, |cell| values.tracked(cell));
     }
 
-    fn saved(&mut self, mark: Option<Mark>, tick: Tick) {
-        self.base = mark;
+    fn saved(&mut self, tick: Tick) {
         self.synced = tick;
     }
 
@@ -327,14 +323,10 @@ impl<C: Writable, S: Strategy<C>> Column for Values<C, S> {
             self.touch_written(world, past.rows.whereabouts());
         }
         self.store.seek(past.mark);
-        self.base = Some(past.mark);
-        self.seeking = true;
     }
 
     fn cancel_seek(&mut self) {
-        if let Some(mark) = self.base.filter(|_| take(&mut self.seeking)) {
-            self.store.cancel_seek(mark);
-        }
+        self.store.cancel_seek();
     }
 
     fn check(&mut self, world: &World, past: SavedRows) -> Result<(), RestoreError> {
@@ -364,7 +356,7 @@ impl<C: Writable, S: Strategy<C>> Column for Values<C, S> {
         if !C::Mutability::MUTABLE
             && let Some(renaming) = Renaming::new(world, self.id, past.rows)
         {
-            let saved = self.store.saved_rows(Some(past.mark));
+            let saved = self.store.saved_rows();
             let new_ids = past.rows.aliases.values().copied().collect();
             self.differences.writes.retain(|&(entity, cell, _)| {
                 let mut copy = world.get(entity).and_then(S::Codec::duplicate);
@@ -376,8 +368,8 @@ impl<C: Writable, S: Strategy<C>> Column for Values<C, S> {
         self.drop_impossible(world, past)
     }
 
-    fn is_saved_in(&self, mark: Mark, row: usize) -> bool {
-        self.store.saved_rows(Some(mark))(self.cells.of(row)).is_some_and(|it| Present::is_in(&it))
+    fn is_saved(&self, row: usize) -> bool {
+        self.store.saved_rows()(self.cells.of(row)).is_some()
     }
 
     fn insert_saved(&mut self, world: &mut World, past: SavedRows, row: usize) {
@@ -385,15 +377,15 @@ impl<C: Writable, S: Strategy<C>> Column for Values<C, S> {
     }
 
     fn insert_and_remove(&mut self, world: &mut World, past: SavedRows) -> bool {
-        let (missing, added) =
-            (take(&mut self.differences.missing), take(&mut self.differences.added));
+        let missing = take(&mut self.differences.missing);
+        let added = take(&mut self.differences.added);
         let replaces = !C::Mutability::MUTABLE && !self.differences.writes.is_empty();
         self.insert_missing(world, past, &missing);
         added.iter().for_each(|&entity| self.remove(world, entity));
         if replaces {
             self.write_all(world, past);
             // Or the store would go on taking these writes, if they are opaque, for differences.
-            self.finish_restore(past.mark, world.increment_change_tick());
+            self.finish_restore(world.increment_change_tick());
         }
         replaces || !missing.is_empty() || !added.is_empty()
     }
@@ -402,9 +394,8 @@ impl<C: Writable, S: Strategy<C>> Column for Values<C, S> {
         self.write_all(world, past);
     }
 
-    fn finish_restore(&mut self, mark: Mark, tick: Tick) {
-        if take(&mut self.seeking) {
-            self.store.restore(mark, |_, _| {});
+    fn finish_restore(&mut self, tick: Tick) {
+        if self.store.finish_restore() {
             let unseated = take(&mut self.differences).unseated;
             self.touch_unseated(unseated);
         }
@@ -419,10 +410,8 @@ impl<C: Writable, S: Strategy<C>> Column for Values<C, S> {
     }
 
     fn reset(&mut self) {
-        self.store = Store::default();
+        self.store = ComparedStore::default();
         self.cells = Cells::default();
         self.differences = Differences::default();
-        self.base = None;
-        self.seeking = false;
     }
 }

@@ -2,6 +2,7 @@
 
 use bevy_ecs::component::StorageType;
 use bevy_ecs::prelude::*;
+use checkpoint_core::engine::Run;
 
 use super::cells::Cells;
 use crate::rows::entity_rows::Whereabouts;
@@ -13,18 +14,24 @@ const SEATS_PER_LOOKUP: usize = 8;
 pub(super) type Source<C> = QueryState<(Entity, Ref<'static, C>)>;
 
 /// Values that lie side by side.
-pub(super) struct Run<'a, C> {
+pub(super) struct TableRun<'a, C> {
     pub entities: &'a [Entity],
     /// `NONE` for a value that is not tracked.
     pub cells: &'a [u32],
     pub values: &'a [C],
 }
 
+impl<'a, C> TableRun<'a, C> {
+    pub fn as_run(&self) -> Run<'a, C> {
+        Run { rows: self.cells, values: self.values }
+    }
+}
+
 /// The `C`s of a world that has not changed since the tracker caught up with it.
 pub(super) struct WorldValues<'a, C: Component> {
     query: Query<'a, 'a, (Entity, Ref<'static, C>)>,
     /// By table id, as far as there are seats. Empty for a sparse-set component.
-    tables: Vec<Run<'a, C>>,
+    tables: Vec<TableRun<'a, C>>,
     cells: &'a Cells,
     whereabouts: Whereabouts<'a>,
 }
@@ -36,26 +43,28 @@ impl<'a, C: Component> WorldValues<'a, C> {
         whereabouts: Whereabouts<'a>,
         cells: &'a Cells,
     ) -> Self {
-        let empty = |_| Run { entities: &[], cells: &[], values: &[] };
-        let (query, mut tables) =
-            (source.query(world), Vec::from_iter(cells.seats().iter().map(empty)));
+        let empty = |_| TableRun { entities: &[], cells: &[], values: &[] };
+        let query = source.query(world);
+        let mut tables = Vec::from_iter(cells.seats().iter().map(empty));
         for (entities, values) in query.contiguous_iter_inner().into_iter().flatten() {
-            if let Some(Ok(first)) = entities.first().map(|&it| world.entities().get_spawned(it))
+            if let Some(Ok(first)) =
+                entities.first().map(|&first| world.entities().get_spawned(first))
                 && let Some(cells) = cells.seats().get(first.table_id.as_usize())
             {
                 let len = cells.len().min(entities.len());
-                let (cells, values) = (&cells[..len], &values.into_inner()[..len]);
+                let cells = &cells[..len];
+                let values = &values.into_inner()[..len];
                 tables[first.table_id.as_usize()] =
-                    Run { entities: &entities[..len], cells, values };
+                    TableRun { entities: &entities[..len], cells, values };
             }
         }
         Self { query, tables, cells, whereabouts }
     }
 
     /// Passes every tracked value to `visit`, and maybe others.
-    #[inline(always)]
-    pub fn for_each_run(&self, mut visit: impl FnMut(&Run<C>)) {
-        let (rows, seats) = (self.cells.rows(), self.tables.iter().map(|run| run.cells.len()));
+    pub fn for_each_run(&self, visit: &mut dyn FnMut(&TableRun<C>)) {
+        let rows = self.cells.rows();
+        let seats = self.tables.iter().map(|run| run.cells.len());
         if C::STORAGE_TYPE == StorageType::Table
             && seats.sum::<usize>() <= SEATS_PER_LOOKUP * rows.len()
         {
@@ -63,9 +72,9 @@ impl<'a, C: Component> WorldValues<'a, C> {
         }
         for (cell, &row) in rows.iter().enumerate() {
             if let Some(value) = self.tracked(cell) {
-                let (entities, cells) =
-                    (&[self.whereabouts.entities[row as usize]], &[cell as u32]);
-                visit(&Run { entities, cells, values: std::slice::from_ref(value) });
+                let entities = &[self.whereabouts.entities[row as usize]];
+                let cells = &[cell as u32];
+                visit(&TableRun { entities, cells, values: std::slice::from_ref(value) });
             }
         }
     }

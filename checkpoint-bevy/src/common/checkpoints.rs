@@ -1,58 +1,15 @@
 //! The list of checkpoints and recorded frames.
 
-use std::any::Any;
-use std::collections::{BTreeMap, VecDeque};
-use std::ops::Range;
-use std::sync::Arc;
+use std::collections::BTreeMap;
 
 use bevy_ecs::change_detection::{CheckChangeTicks, Tick};
-use bevy_ecs::component::ComponentId;
 use bevy_ecs::prelude::*;
 use checkpoint_core::engine::{Handle, Mark};
 
-use super::clock::Date;
 use super::error::RestoreError;
+use super::recording::{FrameTarget, Recording};
+use super::save::{Moment, Save};
 use super::slot::Slot;
-
-/// When a save was made.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Moment {
-    /// The saves are numbered in the order in which they were made, whatever was restored between.
-    pub serial: u64,
-    /// Whatever has a newer tick happened after the save.
-    pub tick: Tick,
-    /// The same, for comparing with what may be hours old.
-    pub date: Date,
-}
-
-impl Moment {
-    pub fn precedes(self, world: &World, tick: Tick) -> bool {
-        tick.is_newer_than(self.tick, world.read_change_tick())
-    }
-}
-
-/// A tick that no system takes for a change.
-pub(crate) fn long_ago(world: &World) -> Tick {
-    Tick::new(world.read_change_tick().get().wrapping_sub(Tick::MAX.get()))
-}
-
-/// What a checkpoint or a frame holds besides its rows.
-#[derive(Clone, Debug)]
-pub(crate) struct Save {
-    pub moment: Moment,
-    /// What each extension saved. They are matched by their places, so none is added while a save exists.
-    pub extras: Arc<[Box<dyn Any + Send + Sync>]>,
-    pub unfinished: Vec<Unfinished>,
-}
-
-/// A component that the game's `Added<T>` systems had yet to see at a save.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Unfinished {
-    pub entity: Entity,
-    pub component: ComponentId,
-    /// Whether the entity gained something, or went, just after the save.
-    pub has_gained: bool,
-}
 
 /// The resource that lists the checkpoints and recorded frames, and holds the settings.
 ///
@@ -69,32 +26,24 @@ pub(crate) struct Unfinished {
 #[derive(Resource, Debug)]
 pub struct Checkpoints {
     enabled: bool,
-    frame_limit: usize,
     reporting: bool,
     /// Whether a restore is changing the world right now.
     pub(crate) restoring: bool,
     /// How many restores and rewinds have ended.
     pub(crate) restores: u64,
     pub(crate) slots: BTreeMap<Slot, (Handle, Save)>,
-    pub(crate) recording: Option<Handle>,
-    /// Oldest first.
-    frames: VecDeque<Save>,
-    /// The number of the oldest frame.
-    first_frame: u64,
+    pub(crate) recording: Recording,
 }
 
 impl Default for Checkpoints {
     fn default() -> Self {
         Self {
             enabled: true,
-            frame_limit: 600,
             reporting: cfg!(debug_assertions),
             restoring: false,
             restores: 0,
             slots: BTreeMap::new(),
-            recording: None,
-            frames: VecDeque::new(),
-            first_frame: 0,
+            recording: Recording::new(600, usize::MAX),
         }
     }
 }
@@ -110,14 +59,28 @@ impl Checkpoints {
         self.slots.keys()
     }
 
-    /// How many frames are recorded.
+    /// How many frames are recorded, up to the one that was last recorded or gone back to.
     pub fn frames(&self) -> usize {
-        self.frames.len()
+        let frames = &self.recording.frames;
+        frames.len().min(frames.position() + 1)
+    }
+
+    /// How many more there are after a rewind, until the next is recorded.
+    pub fn frames_ahead(&self) -> usize {
+        self.recording.frames.len() - self.frames()
+    }
+
+    /// The memory of all frames, as of the latest record.
+    ///
+    /// An entity that has gone counts as a kilobyte. The heap that a cloned value points to cannot be
+    /// seen, and is not counted.
+    pub fn frame_bytes(&self) -> usize {
+        self.recording.bytes
     }
 
     /// Whether there is no checkpoint and no recorded frame.
     pub fn is_empty(&self) -> bool {
-        self.slots.is_empty() && self.frames.is_empty()
+        self.slots.is_empty() && self.recording.frames.is_empty()
     }
 
     /// Whether checkpoints are switched on, as they are at first.
@@ -138,12 +101,28 @@ impl Checkpoints {
 
     /// How many recorded frames are kept: 600 at first.
     pub fn frame_limit(&self) -> usize {
-        self.frame_limit
+        self.recording.frames.capacity
     }
 
     /// Sets how many frames are kept, from the next recorded frame on.
     pub fn set_frame_limit(&mut self, frames: usize) {
-        self.frame_limit = frames;
+        self.recording.frames.capacity = frames;
+    }
+
+    /// Keeps only as many frames as fit in `bytes`, as [`frame_bytes`](Self::frame_bytes) counts
+    /// them, and always the latest. The [limit](Self::set_frame_limit) on their number still holds.
+    ///
+    /// ```
+    /// # use {bevy_app::App, bevy_transform::prelude::*, checkpoint_bevy::prelude::*};
+    /// # let mut app = App::new();
+    /// # let world = app.add_plugins(CheckpointPlugin).world_mut();
+    /// world.resource_mut::<Checkpoints>().set_frame_budget(20_000);
+    /// (0..600).for_each(|_| world.record_frame());
+    /// let saved = world.resource::<Checkpoints>();
+    /// assert!(saved.frame_bytes() <= 20_000 && (2..600).contains(&saved.frames()));
+    /// ```
+    pub fn set_frame_budget(&mut self, bytes: usize) {
+        self.recording.frames.budget = bytes;
     }
 
     /// Whether a restore is changing the world. For a hook, which cannot have a [run condition](being_restored).
@@ -164,8 +143,7 @@ impl Checkpoints {
 
     pub(crate) fn clear(&mut self) {
         self.slots.clear();
-        self.frames.clear();
-        self.recording = None;
+        self.recording.take_frames();
     }
 
     pub(crate) fn find_slot(&self, slot: &Slot) -> Result<(Mark, Save), RestoreError> {
@@ -173,39 +151,34 @@ impl Checkpoints {
         saved.ok_or_else(|| self.unless_disabled(RestoreError::Empty { slot: slot.clone() }))
     }
 
-    /// Finds the frame that lies `frames` before the latest.
-    pub(crate) fn find_frame(&self, frames: usize) -> Result<(Mark, Save), RestoreError> {
-        let recorded = self.frames.len();
-        let Some(handle) = self.recording.as_ref().filter(|_| frames < recorded) else {
-            return Err(self.unless_disabled(RestoreError::TooFar { frames, recorded }));
-        };
-        let index = recorded - 1 - frames;
-        Ok((handle.mark(Some(self.first_frame + index as u64)), self.frames[index].clone()))
+    pub(crate) fn find_frame(&self, target: FrameTarget) -> Result<(Mark, Save), RestoreError> {
+        let found = self.recording.find(target).map(|(mark, save)| (mark, save.clone()));
+        found.ok_or_else(|| {
+            self.unless_disabled(match target {
+                FrameTarget::Back(frames) => {
+                    RestoreError::TooFar { frames, recorded: self.frames() }
+                }
+                FrameTarget::Ahead(frames) => {
+                    RestoreError::TooFarAhead { frames, ahead: self.frames_ahead() }
+                }
+                FrameTarget::At(index) => {
+                    RestoreError::NoSuchFrame { index, recorded: self.recording.frames.len() }
+                }
+            })
+        })
     }
 
     fn unless_disabled(&self, error: RestoreError) -> RestoreError {
         if self.enabled { error } else { RestoreError::Disabled }
     }
 
-    pub(crate) fn frame_numbers(&self) -> Range<u64> {
-        self.first_frame..self.first_frame + self.frames.len() as u64
-    }
-
-    /// Adds a frame, and drops those over the limit.
-    pub(crate) fn push_frame(&mut self, save: Save) {
-        self.frames.push_back(save);
-        let excess = self.frames.len().saturating_sub(self.frame_limit);
-        self.first_frame += self.frames.drain(..excess).len() as u64;
-    }
-
-    pub(crate) fn pop_frames(&mut self, frames: usize) {
-        self.frames.truncate(self.frames.len().saturating_sub(frames));
-    }
-
     /// The slots' saves, and the first and last frames.
     fn outermost(&self) -> impl Iterator<Item = Moment> {
         let slots = self.slots.values().map(|(_, save)| save);
-        slots.chain(self.frames.front()).chain(self.frames.back()).map(|save| save.moment)
+        slots
+            .chain(self.recording.saves.front())
+            .chain(self.recording.saves.back())
+            .map(|save| save.moment)
     }
 
     pub(crate) fn oldest(&self) -> Option<Moment> {
@@ -220,12 +193,12 @@ impl Checkpoints {
     pub(crate) fn saves_since(&mut self, tick: Tick, now: Tick) -> impl Iterator<Item = &mut Save> {
         let is_recent = move |save: &&mut Save| !tick.is_newer_than(save.moment.tick, now);
         let slots = self.slots.values_mut().map(|(_, save)| save).filter(is_recent);
-        slots.chain(self.frames.iter_mut().rev().take_while(is_recent))
+        slots.chain(self.recording.saves.iter_mut().rev().take_while(is_recent))
     }
 
     /// Keeps old ticks from wrapping round into the future.
     pub(crate) fn check_ticks(&mut self, check: CheckChangeTicks) {
-        for save in self.slots.values_mut().map(|(_, save)| save).chain(&mut self.frames) {
+        for save in self.slots.values_mut().map(|(_, save)| save).chain(&mut self.recording.saves) {
             save.moment.tick.check_tick(check);
         }
     }

@@ -32,6 +32,22 @@ pub enum RestoreError {
         /// How many frames there are, the latest included.
         recorded: usize,
     },
+    /// A `forward` reaches past the newest frame.
+    #[error("cannot go forward {frames} frames, with {ahead} ahead")]
+    TooFarAhead {
+        /// How far it was to go.
+        frames: usize,
+        /// How many frames a rewind has left ahead.
+        ahead: usize,
+    },
+    /// A `seek` names a frame past the newest.
+    #[error("there is no frame {index}, with {recorded} recorded")]
+    NoSuchFrame {
+        /// The frame that was asked for.
+        index: usize,
+        /// How many there are.
+        recorded: usize,
+    },
     /// A saved entity met a plain `despawn`, and had something that could not be copied.
     #[error(
         "{} was despawned, and a checkpoint cannot rebuild its `{}`; {}, or call `destroy` in \

@@ -1,7 +1,7 @@
 //! Lists indexed by row.
 
 /// In place of a row or a cell, for an entity that has none. The top bit is left free.
-pub(crate) const NONE: u32 = u32::MAX >> 1;
+pub(crate) const NONE: u32 = checkpoint_core::engine::NO_ROW;
 
 /// The number at `index`, or [`NONE`] beyond the end.
 #[inline(always)]

@@ -8,6 +8,8 @@ pub mod error;
 pub mod events;
 pub mod lists;
 pub mod markers;
+pub mod recording;
 pub mod requests;
+pub mod save;
 pub mod slot;
 pub mod writable;

@@ -138,7 +138,8 @@ pub(crate) fn block_during_physics(world: &mut World) {
         schedule.graph().system_sets.iter().any(|(_, set, _)| format!("{set:?}") == "Writeback")
     };
     let schedules = world.resource::<Schedules>().iter().map(|(_, schedule)| schedule);
-    let labels: Vec<_> = schedules.filter(|it| writes_back(it)).map(Schedule::label).collect();
+    let labels: Vec<_> =
+        schedules.filter(|schedule| writes_back(schedule)).map(Schedule::label).collect();
     for label in labels {
         block_during(world, label);
     }

@@ -39,7 +39,8 @@ impl AwaitedComponents {
                 world.resource_mut::<Self>().0.push(Awaited { frames_left, ..awaited });
                 continue;
             }
-            let (entity, name) = (label(entity, world.get(entity)), &kind.name);
+            let entity = label(entity, world.get(entity));
+            let name = &kind.name;
             let problem = format_args!(
                 "{entity} came back without its `{name}`, and nothing has made another"
             );

@@ -74,7 +74,8 @@ pub(crate) fn copy_when_removed<C: Component, E: EventPattern<Event: EntityEvent
 ) {
     let component = world.register_component::<C>();
     let copy = move |removal: On<E>, mut world: DeferredWorld| {
-        let (entity, records) = (removal.event_target(), world.resource::<Records>());
+        let entity = removal.event_target();
+        let records = world.resource::<Records>();
         if records.holds(entity)
             && records.get(entity).is_none()
             && let Some(value) = Catalog::get(&world, component).ops.copy_from(world.entity(entity))
@@ -87,7 +88,8 @@ pub(crate) fn copy_when_removed<C: Component, E: EventPattern<Event: EntityEvent
 
 /// Takes a component off `entity`, and keeps it among the removed values.
 pub(crate) fn move_to_removed(world: &mut World, entity: Entity, kind: &ComponentType) {
-    let value = world.get_entity_mut(entity).ok().and_then(|mut it| kind.ops.take_from(&mut it));
+    let value =
+        world.get_entity_mut(entity).ok().and_then(|mut holder| kind.ops.take_from(&mut holder));
     if let Some(value) = value {
         world.resource_mut::<Records>().put_removed(entity, kind.id, value);
     }
@@ -168,11 +170,11 @@ impl Capture<'_> {
         if sources.owns && (sources.typed.is_some() || list.role == Role::ColliderList) {
             return;
         }
-        let (records, link) =
-            (self.world.resource::<Records>(), Catalog::get(self.world, sources.link));
+        let records = self.world.resource::<Records>();
+        let link = Catalog::get(self.world, sources.link);
         let mut entities = Vec::new();
         list_sources(self.entity, list, sources, &mut entities);
-        for source in entities.into_iter().filter_map(|it| self.world.get_entity(it).ok()) {
+        for source in entities.into_iter().filter_map(|source| self.world.get_entity(source).ok()) {
             let is_held = records.holds(source.id());
             let link_to = sources.typed.and_then(|typed| typed.link_to);
             let value = match link_to {
@@ -209,7 +211,9 @@ fn list_sources(entity: EntityRef, list: &ComponentType, sources: &Sources, out:
         (typed.list)(entity, out);
     } else if let Some(mut copy) = list.ops.copy_from(entity) {
         let mut seen = EntityHashSet::new();
-        out.extend(list.ops.entities_in(&mut *copy).into_iter().filter(|&it| seen.insert(it)));
+        out.extend(
+            list.ops.entities_in(&mut *copy).into_iter().filter(|&target| seen.insert(target)),
+        );
     }
 }
 
@@ -230,7 +234,9 @@ pub(crate) fn find_in_subtrees(
     roots: &[Entity],
     mut is_wanted: impl FnMut(Entity) -> bool,
 ) -> bool {
-    let (mut found, mut seen, mut next) = (roots.to_vec(), EntityHashSet::new(), 0);
+    let mut found = roots.to_vec();
+    let mut seen = EntityHashSet::new();
+    let mut next = 0;
     while let Some(&entity) = found.get(next) {
         next += 1;
         if is_alive(world, entity) && seen.insert(entity) {
@@ -282,7 +288,7 @@ impl Warnings {
 /// Names what will keep `entity` from coming back, long before a restore is refused for it.
 pub(crate) fn warn_of_losses(world: &mut DeferredWorld, entity: Entity) {
     let records = world.resource::<Records>();
-    let Some(record) = records.get(entity).filter(|it| !it.may_stay_gone) else { return };
+    let Some(record) = records.get(entity).filter(|record| !record.may_stay_gone) else { return };
     let lost = record
         .uncopied()
         .map(|kind| (kind.name.clone(), how_to_keep(std::slice::from_ref(&kind.name))));

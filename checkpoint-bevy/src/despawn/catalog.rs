@@ -107,6 +107,8 @@ pub(crate) struct ComponentType {
     pub is_set_up_when_added: bool,
     /// Whether it is left out of records, for the game or another plugin to make anew.
     pub is_derived_by_game: bool,
+    /// Whether its owner is the game, and it is not one of this crate's.
+    pub is_games_own: bool,
     /// Itself, and what it requires.
     pub brings: Vec<ComponentId>,
     /// Whether any of those has hooks, and whether any of the game's own has.
@@ -135,7 +137,7 @@ impl Layout {
     /// Whether `kind` comes back by itself, and as it was, because another component requires it.
     pub fn recreates(&self, kind: &ComponentType, world: &World) -> bool {
         let is_empty =
-            world.components().get_info(kind.id).is_some_and(|it| it.layout().size() == 0);
+            world.components().get_info(kind.id).is_some_and(|info| info.layout().size() == 0);
         let requires = |other: &Arc<ComponentType>| {
             other.id != kind.id && other.ops.can_move() && other.brings.contains(&kind.id)
         };
@@ -170,7 +172,9 @@ impl Catalog {
 
     /// Changes the functions that were compiled for `C`.
     pub fn declare_ops<C: Component>(world: &mut World, change: impl Fn(&mut TypedOps)) {
-        Self::declare::<C>(world, |it| change(it.typed.get_or_insert_with(TypedOps::of::<C>)));
+        Self::declare::<C>(world, |declaration| {
+            change(declaration.typed.get_or_insert_with(TypedOps::of::<C>))
+        });
     }
 
     pub fn declaration(&self, id: ComponentId) -> Option<&Declaration> {
@@ -235,7 +239,7 @@ fn describe(world: &World, id: ComponentId) -> ComponentType {
     let mut brings = vec![id];
     brings.extend(info.required_components().iter_ids());
     let hooked: Vec<_> =
-        brings.iter().map(|&id| self::info(world, id)).filter(|it| has_hooks(it)).collect();
+        brings.iter().map(|&id| self::info(world, id)).filter(|info| has_hooks(info)).collect();
     let has_despawn_hook = info.hooks().clone().try_on_despawn(NO_HOOK).is_none();
     let treatment = treatment(world, id, &declared, role, &ops);
     let is_games = name.owner() == Owner::Game && !full_name.starts_with("checkpoint_bevy::");
@@ -244,6 +248,7 @@ fn describe(world: &World, id: ComponentId) -> ComponentType {
         name: full_name.shortname().to_string(),
         owner: name.owner(),
         role,
+        is_games_own: is_games,
         is_derived_by_game: is_games && !is_link && matches!(treatment, Treatment::Skip),
         treatment,
         column: declared.column,
@@ -261,7 +266,7 @@ fn describe(world: &World, id: ComponentId) -> ComponentType {
             && name.owner() == Owner::Game,
         is_set_up_when_added: name.is_set_up_when_added(),
         brings_hooks: !hooked.is_empty(),
-        brings_game_hooks: hooked.iter().any(|it| TypeName(&it.name()).owner() == Owner::Game),
+        brings_game_hooks: hooked.iter().any(|info| TypeName(&info.name()).owner() == Owner::Game),
         brings,
         ops,
     }

@@ -87,7 +87,7 @@ fn take_out(world: &mut World, entity: Entity, depth: u32, backlog: &Backlog) {
     if is_held {
         capture(&mut world.into(), entity);
         // Only a real despawn can follow that relationship, and no restore could undo it anyway.
-        if world.resource::<Records>().get(entity).is_some_and(|it| it.unlinked.is_some()) {
+        if world.resource::<Records>().get(entity).is_some_and(|record| record.unlinked.is_some()) {
             warn_of_losses(&mut world.into(), entity);
             return despawn(world, entity);
         }
@@ -120,7 +120,8 @@ fn strip(world: &mut World, entity: Entity, depth: u32, backlog: &Backlog) {
     let mut owned = Vec::new();
     list_owned(found, &layout, &mut owned);
 
-    let (late_layout, late) = (Arc::clone(&layout), moved_last.clone());
+    let late_layout = Arc::clone(&layout);
+    let late = moved_last.clone();
     world.commands().queue(move |world: &mut World| {
         put_away(world, entity, &late_layout, &late);
         if let Ok(mut entity) = world.get_entity_mut(entity) {
@@ -158,7 +159,8 @@ struct Missing {
 
 fn sort_missing(world: &World, entity: Entity) -> Missing {
     let mut missing = Missing::default();
-    let parts = world.resource::<Records>().get(entity).into_iter().flat_map(|it| it.parts());
+    let parts =
+        world.resource::<Records>().get(entity).into_iter().flat_map(|record| record.parts());
     for (index, (kind, kept)) in parts.enumerate() {
         if !matches!(kept.value, Kept::Missing) {
             continue;

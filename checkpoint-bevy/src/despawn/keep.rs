@@ -28,11 +28,11 @@ pub trait CheckpointKeepApp<Shape> {
     /// world.restore_checkpoint().unwrap();
     /// assert_eq!(world.query::<&Worth>().single(world).unwrap().0, 5);
     /// ```
-    fn checkpoint_keep<T: Cloneables<Shape>>(&mut self) -> &mut Self;
+    fn checkpoint_keep<T: Clone + Cloneables<Shape>>(&mut self) -> &mut Self;
 }
 
 impl<Shape> CheckpointKeepApp<Shape> for App {
-    fn checkpoint_keep<T: Cloneables<Shape>>(&mut self) -> &mut Self {
+    fn checkpoint_keep<T: Clone + Cloneables<Shape>>(&mut self) -> &mut Self {
         T::keep(self.world_mut());
         self
     }
@@ -57,6 +57,7 @@ impl<C: Writable + Clone> Cloneables<()> for C {
 macro_rules! tuples {
     () => {};
     ($first:ident $first_shape:ident $(, $rest:ident $shape:ident)*) => {
+        #[diagnostic::do_not_recommend]
         impl<$first: Cloneables<$first_shape>, $first_shape, $($rest: Cloneables<$shape>, $shape),*>
             Cloneables<($first_shape, $($shape,)*)> for ($first, $($rest,)*)
         {

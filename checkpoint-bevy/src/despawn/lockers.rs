@@ -38,7 +38,7 @@ impl Locker {
     pub fn store(world: &mut World, source: Entity, kind: &Arc<ComponentType>) -> Self {
         let free = world.resource_mut::<FreeLockers>().0.get_mut(&kind.id).and_then(Vec::pop);
         let entity =
-            free.filter(|&it| world.entities().contains_spawned(it)).unwrap_or_else(|| {
+            free.filter(|&locker| world.entities().contains_spawned(locker)).unwrap_or_else(|| {
                 // `Disabled` hides it from the queries that were built before the plugin was added.
                 let disabled = world.register_component::<Disabled>();
                 let _muted = Audience::of(world, &[disabled]).mute();

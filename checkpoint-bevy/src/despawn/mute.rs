@@ -63,7 +63,8 @@ impl Audience {
         observers.retain(|&observer| world.get::<OwnObserver>(observer).is_none());
         observers.sort_unstable();
         observers.dedup();
-        let switches: Vec<_> = observers.into_iter().filter_map(|it| switch(world, it)).collect();
+        let switches: Vec<_> =
+            observers.into_iter().filter_map(|observer| switch(world, observer)).collect();
         Self((!switches.is_empty()).then(|| switches.into()))
     }
 

@@ -53,14 +53,15 @@ impl Detached {
     /// `is_watched` tells the entities that Bevy has not counted yet.
     fn new(observer: Observer, targets: Targets, is_watched: impl Fn(Entity) -> bool) -> Self {
         let watched: Vec<_> =
-            targets.entities.iter().copied().filter(|&it| is_watched(it)).collect();
+            targets.entities.iter().copied().filter(|&target| is_watched(target)).collect();
         let padding = targets.entities.len() - watched.len();
         Self { observer, components: targets.components, watched, padding }
     }
 
     fn take(world: &mut World, entity: Entity) -> Option<Self> {
         let targets = Targets::of(world.get(entity)?);
-        let watched = targets.entities.iter().copied().filter(|&it| watches(world, entity, it));
+        let watched =
+            targets.entities.iter().copied().filter(|&target| watches(world, entity, target));
         let watched: EntityHashSet = watched.collect();
         let observer = world.entity_mut(entity).take()?;
         Some(Self::new(observer, targets, |entity| watched.contains(&entity)))
@@ -164,8 +165,9 @@ pub(crate) fn take_twin<'a>(
     observer: impl Fn(Entity) -> Option<&'a Observer>,
 ) -> Option<Entity> {
     let name = observer(new)?.system_name();
-    let is_twin =
-        |&old: &Entity| old != new && observer(old).is_some_and(|it| it.system_name() == name);
+    let is_twin = |&old: &Entity| {
+        old != new && observer(old).is_some_and(|found| found.system_name() == name)
+    };
     let place = old.iter().position(is_twin)?;
     Some(old.swap_remove(place))
 }
@@ -174,8 +176,8 @@ pub(crate) fn take_twin<'a>(
 pub(crate) fn watching_only(world: &World, entity: Entity) -> Vec<Entity> {
     let watches_only = |&observer: &Entity| {
         let watched =
-            world.get::<Observer>(observer).map_or(&[][..], |it| it.descriptor().entities());
-        watched.iter().all(|&it| it == entity || it == Entity::PLACEHOLDER)
+            world.get::<Observer>(observer).map_or(&[][..], |found| found.descriptor().entities());
+        watched.iter().all(|&target| target == entity || target == Entity::PLACEHOLDER)
             && world.get::<TrackedObserver>(observer).is_none()
     };
     let observers = world.get::<ObservedBy>(entity).into_iter().flat_map(ObservedBy::get);
@@ -202,16 +204,22 @@ impl TrackedObserver {
         let Some(targets) = world.resource_mut::<TrackedObservers>().leaving.remove(&entity) else {
             return;
         };
-        let is_unregistered = |it: &Mut<Observer>| it.descriptor().event_keys().is_empty();
+        let is_unregistered =
+            |observer: &Mut<Observer>| observer.descriptor().event_keys().is_empty();
         let Some(mut slot) = world.get_mut::<Observer>(entity).filter(is_unregistered) else {
             return;
         };
         let observer = std::mem::replace(&mut *slot, placeholder());
 
         // An entity that has gone may come back with the observer, so all of them are remembered.
-        let all =
-            targets.entities.iter().copied().filter(|&it| it != Entity::PLACEHOLDER).collect();
-        let mut detached = Detached::new(observer, targets, |it| watches(&world, entity, it));
+        let all = targets
+            .entities
+            .iter()
+            .copied()
+            .filter(|&target| target != Entity::PLACEHOLDER)
+            .collect();
+        let mut detached =
+            Detached::new(observer, targets, |target| watches(&world, entity, target));
         detached.watched = all;
         world.resource_mut::<TrackedObservers>().gone.insert(entity, detached);
     }

@@ -249,11 +249,13 @@ impl ValueOps {
         if let Some(map_all) = self.typed.and_then(|typed| typed.map_all) {
             return map_all(self, world, mapper);
         }
-        let Some(reflected) = self.reflected.as_ref().filter(|it| it.may_refer) else { return };
+        let Some(reflected) = self.reflected.as_ref().filter(|ops| ops.may_refer) else { return };
         for entity in holders(world) {
             if self.mutable {
                 if let Ok(mut value) = world.get_reflect_mut(entity, reflected.from_ptr.type_id())
-                    && mapper.changes(|it| self.map_entities(value.bypass_change_detection(), it))
+                    && mapper.changes(|mapper| {
+                        self.map_entities(value.bypass_change_detection(), mapper)
+                    })
                 {
                     value.set_changed();
                 }

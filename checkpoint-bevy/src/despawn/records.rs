@@ -197,7 +197,8 @@ impl Records {
 
     /// The entities that have lost a value of the type `component`.
     pub fn having_removed(&self, component: ComponentId) -> Vec<Entity> {
-        let has_one = |values: &[RemovedValue]| values.iter().any(|it| it.component == component);
+        let has_one =
+            |values: &[RemovedValue]| values.iter().any(|value| value.component == component);
         self.removed
             .iter()
             .filter(|(_, values)| has_one(values))
@@ -207,7 +208,8 @@ impl Records {
 
     /// The name of an entity, whether it is in the game or not.
     pub fn name(world: &World, entity: Entity) -> Option<Name> {
-        let remembered = world.resource::<Self>().get(entity).and_then(|it| it.name.as_ref());
+        let remembered =
+            world.resource::<Self>().get(entity).and_then(|record| record.name.as_ref());
         remembered.or_else(|| world.get(entity)).cloned()
     }
 

@@ -20,9 +20,9 @@ use super::mute::{Audience, Audiences};
 use super::observers::{self, TrackedObserver, TrackedObservers};
 use super::ops::Value;
 use super::records::{CutLink, DespawnRecord, Kept, Records};
-use crate::common::checkpoints::long_ago;
 use crate::common::engine::{Owner, Role};
 use crate::common::markers::{Destroyed, is_alive};
+use crate::common::save::long_ago;
 
 /// One entity on its way back.
 pub(crate) struct Refill {
@@ -96,7 +96,8 @@ impl Refill {
 
     /// Step 1 for the component at `index` of the layout, as it was when the entity went.
     pub fn insert_kept(&mut self, world: &mut World, audiences: &mut Audiences, index: usize) {
-        let (entity, kind) = (self.entity, Arc::clone(&self.record.layout.types[index]));
+        let entity = self.entity;
+        let kind = Arc::clone(&self.record.layout.types[index]);
         let mut value =
             match std::mem::replace(&mut self.record.components[index].value, Kept::Elsewhere) {
                 Kept::Value(value) => value,
@@ -195,7 +196,8 @@ impl Refill {
     /// Takes back what hooks and observers did to the entity itself. What they spawned under it goes
     /// with everything else that is newer than the save.
     fn undo_second_set_up(&mut self, world: &mut World) {
-        let (entity, layout) = (self.entity, &self.record.layout);
+        let entity = self.entity;
+        let layout = &self.record.layout;
         if !self.observed && !self.may_be_redone {
             return;
         }
@@ -233,7 +235,7 @@ impl Original {
         let Ok(found) = world.get_entity(entity) else { return };
         let ticks = found.get_change_ticks_by_id(self.kind.id);
         let is_intact =
-            ticks.is_some_and(|it| !it.is_changed(self.copied, world.read_change_tick()));
+            ticks.is_some_and(|ticks| !ticks.is_changed(self.copied, world.read_change_tick()));
         // If it names an entity that went for good, the new value names its replacement.
         if !is_intact && !refers_to_the_dead(world, &self.kind, &mut self.value) {
             self.kind.ops.insert(&mut world.entity_mut(entity), self.value);

@@ -67,14 +67,17 @@ fn copy_references(world: &mut World, entity: Entity) -> Vec<Original> {
 /// Whether the component now names a new, tracked entity, which the restore is going to remove.
 fn names_a_doomed_spawn(world: &World, entity: Entity, original: &Original) -> bool {
     let ops = &original.kind.ops;
-    let Some(mut present) = world.get_entity(entity).ok().and_then(|it| ops.copy_from(it)) else {
+    let Some(mut present) = world.get_entity(entity).ok().and_then(|holder| ops.copy_from(holder))
+    else {
         return false;
     };
     let is_doomed = |named: EntityRef| {
         named.spawn_tick().is_newer_than(original.copied, world.read_change_tick())
             && (named.contains::<ChildOf>() || named.contains::<CheckpointAware>())
     };
-    ops.entities_in(&mut *present).into_iter().any(|it| world.get_entity(it).is_ok_and(is_doomed))
+    ops.entities_in(&mut *present)
+        .into_iter()
+        .any(|target| world.get_entity(target).is_ok_and(is_doomed))
 }
 
 /// Despawns each new observer of `entity` that runs the same system as one of `old`.
@@ -82,7 +85,7 @@ pub(crate) fn despawn_twins(world: &mut World, entity: Entity, mut old: Vec<Enti
     let mut new = watching_only(world, entity);
     new.retain(|observer| !old.contains(observer));
     for observer in new {
-        if take_twin(&mut old, observer, |it| world.get(it)).is_some() {
+        if take_twin(&mut old, observer, |twin| world.get(twin)).is_some() {
             despawn(world, observer);
         }
     }

@@ -14,7 +14,11 @@ use crate::common::markers::LockerEntity;
 pub(crate) fn remap_world(world: &mut World, renamed: &EntityHashMap<Entity>) {
     let locker = world.register_component::<LockerEntity>();
     let mut archetypes = Vec::new();
-    for archetype in world.archetypes().iter().filter(|it| !it.is_empty() && !it.contains(locker)) {
+    for archetype in world
+        .archetypes()
+        .iter()
+        .filter(|archetype| !archetype.is_empty() && !archetype.contains(locker))
+    {
         archetypes.extend(archetype.iter_components().map(|id| (id, archetype.id())));
     }
     archetypes.sort_unstable();

@@ -36,8 +36,10 @@ impl DespawnWatch {
         if !lists.is_empty() {
             observers.push(Observer::new(on_list_removed).with_components(lists.clone()));
         }
-        let observers =
-            observers.into_iter().map(|it| world.spawn((it, OwnObserver)).id()).collect();
+        let observers = observers
+            .into_iter()
+            .map(|observer| world.spawn((observer, OwnObserver)).id())
+            .collect();
         *world.resource_mut() = Self { observers, components, lists };
     }
 

@@ -19,8 +19,8 @@ use bevy_world_serialization::{
 };
 
 use crate::column::strategy::ByEq;
-use crate::common::checkpoints::long_ago;
 use crate::common::markers::is_alive;
+use crate::common::save::long_ago;
 use crate::tracker::extension::{Extension, Restored};
 use crate::tracker::register::add_component;
 use crate::tracker::state::Tracker;

@@ -44,7 +44,9 @@ impl Extension for PhysicsRepairs {
         // The next fixed step would begin by moving each body to where it was being eased to.
         for &id in &self.easing_states {
             let kind = Catalog::get(world, id);
-            for entity in holders(world, id).into_iter().filter(|&it| restored.is_tracked(it)) {
+            for entity in
+                holders(world, id).into_iter().filter(|&holder| restored.is_tracked(holder))
+            {
                 if let Some(at_rest) = kind.ops.default_value() {
                     kind.ops.insert(&mut world.entity_mut(entity), at_rest);
                 }
@@ -53,8 +55,9 @@ impl Extension for PhysicsRepairs {
 
         // bevy_rapier drops a joint with its body, and makes one only for an entity with no handle.
         let is_body = |&entity: &Entity| {
-            let has =
-                |&id: &ComponentId| world.get_entity(entity).is_ok_and(|it| it.contains_id(id));
+            let has = |&id: &ComponentId| {
+                world.get_entity(entity).is_ok_and(|holder| holder.contains_id(id))
+            };
             self.rapier_bodies.iter().any(has)
         };
         if restored.returned.iter().any(is_body) {

@@ -45,8 +45,8 @@ impl SceneQueue {
     }
 
     pub fn note_save(world: &mut World) {
-        let (last_change, now) =
-            (world.resource_ref::<QueuedScenes>().last_changed(), world.change_tick());
+        let last_change = world.resource_ref::<QueuedScenes>().last_changed();
+        let now = world.change_tick();
         let mut queue = world.resource_mut::<Self>();
         queue.look(last_change);
         if queue.has_unlisted {
@@ -67,9 +67,9 @@ fn list_new_scenes(
     let since = queue.first_save.take().unwrap_or(ticks.this_run());
     if scenes.is_changed() || lists.is_changed() {
         let scenes =
-            scenes.iter().filter(|(_, it)| it.resolved.is_none()).map(|(id, _)| id.untyped());
+            scenes.iter().filter(|(_, patch)| patch.resolved.is_none()).map(|(id, _)| id.untyped());
         let lists =
-            lists.iter().filter(|(_, it)| it.resolved.is_none()).map(|(id, _)| id.untyped());
+            lists.iter().filter(|(_, patch)| patch.resolved.is_none()).map(|(id, _)| id.untyped());
         let dated =
             scenes.chain(lists).map(|id| (id, queue.waiting.get(&id).copied().unwrap_or(since)));
         queue.waiting = dated.collect();

@@ -115,13 +115,13 @@ fn watch_spawner(world: &mut World) {
     for asset in waiting {
         if let Ok(id) = asset.try_typed::<ScenePatch>() {
             let mut scenes = world.resource_mut::<Assets<ScenePatch>>();
-            let scene = scenes.get_mut_untracked(id).and_then(|it| it.resolved.as_mut());
+            let scene = scenes.get_mut_untracked(id).and_then(|patch| patch.resolved.as_mut());
             if let Some(root) = scene.and_then(Arc::get_mut) {
                 root.scene.push_bundle_template(report(asset));
             }
         } else if let Ok(id) = asset.try_typed::<SceneListPatch>() {
             let mut lists = world.resource_mut::<Assets<SceneListPatch>>();
-            let list = lists.get_mut_untracked(id).and_then(|it| it.resolved.as_mut());
+            let list = lists.get_mut_untracked(id).and_then(|patch| patch.resolved.as_mut());
             for scene in list.into_iter().flat_map(|list| &mut list.scenes) {
                 scene.push_bundle_template(report(asset));
             }
@@ -138,7 +138,7 @@ fn note_arrivals(world: &mut World) {
     tops.sort_by_key(|(asset, tops)| (asset.try_typed::<ScenePatch>().is_err(), tops[0]));
     for top in instances {
         if let Some(instance) =
-            world.get_entity(top).ok().and_then(|it| it.get_ref::<ScenePatchInstance>())
+            world.get_entity(top).ok().and_then(|root| root.get_ref::<ScenePatchInstance>())
         {
             note(world, instance.id().untyped(), &[top], instance.added(), start);
         }
@@ -153,7 +153,8 @@ fn note_arrivals(world: &mut World) {
 
 /// Notes a scene in the saves that were made since it was `queued`. The spawner began at `start`.
 fn note(world: &mut World, asset: UntypedAssetId, tops: &[Entity], queued: Tick, start: Tick) {
-    let (first_top, now) = (tops[0], world.change_tick());
+    let first_top = tops[0];
+    let now = world.change_tick();
     if !tops.iter().all(|&top| is_alive(world, top))
         || !tops.iter().any(|&top| is_in_tracked_tree(world, top))
     {
@@ -164,7 +165,8 @@ fn note(world: &mut World, asset: UntypedAssetId, tops: &[Entity], queued: Tick,
     let queued = if is_single && spawned.is_newer_than(queued, now) { spawned } else { queued };
     let Some(scene) = describe(world, asset, tops, start) else { return };
 
-    let (arrival, mut is_wanted) = (Arc::new(Arrival { first_top, scene }), false);
+    let arrival = Arc::new(Arrival { first_top, scene });
+    let mut is_wanted = false;
     for save in world.resource_mut::<Checkpoints>().saves_since(queued, now) {
         for arrivals in save.extras.iter().filter_map(|extra| extra.downcast_ref::<Arrivals>()) {
             arrivals.lock().push(Arc::clone(&arrival));
@@ -178,7 +180,7 @@ fn note(world: &mut World, asset: UntypedAssetId, tops: &[Entity], queued: Tick,
 
 fn is_in_tracked_tree(world: &World, entity: Entity) -> bool {
     let mut ancestors =
-        std::iter::successors(Some(entity), |&it| world.get(it).map(ChildOf::parent));
+        std::iter::successors(Some(entity), |&child| world.get(child).map(ChildOf::parent));
     ancestors.any(|ancestor| world.get::<CheckpointAware>(ancestor).is_some())
 }
 
@@ -199,7 +201,7 @@ fn describe(
     let authored = layout.types.iter().filter(|kind| kind.is_authored()).map(|kind| kind.id);
     let is_new = |&id: &ComponentId| {
         top.get_change_ticks_by_id(id)
-            .is_some_and(|it| it.is_added(start, world.read_change_tick()))
+            .is_some_and(|ticks| ticks.is_added(start, world.read_change_tick()))
     };
     let added = authored.filter(is_new).collect();
     let scene = world.resource::<Assets<ScenePatch>>().get(id)?.resolved.clone()?;
@@ -245,7 +247,9 @@ impl Extension for Scenes {
                     vec![top]
                 }
                 Scene::List { list, parents } => {
-                    survivors.into_iter().for_each(|untracked| despawn(world, untracked));
+                    for untracked in survivors {
+                        despawn(world, untracked);
+                    }
                     let present = |old| {
                         new_ids.get(&old).copied().unwrap_or_else(|| restored.present_id(old))
                     };
@@ -286,7 +290,9 @@ fn spawn_again(
         Vec::new()
     });
     for (&top, parent) in tops.iter().zip(parents) {
-        if let Some(parent) = parent.filter(|&it| is_alive(world, it) && is_alive(world, top)) {
+        if let Some(parent) =
+            parent.filter(|&parent| is_alive(world, parent) && is_alive(world, top))
+        {
             world.entity_mut(top).insert(ChildOf(parent));
         }
     }

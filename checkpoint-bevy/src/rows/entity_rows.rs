@@ -14,7 +14,7 @@ use bevy_ecs::archetype::ArchetypeId;
 use bevy_ecs::entity::EntityHashMap;
 use bevy_ecs::prelude::*;
 use checkpoint_core::Checkpoint;
-use checkpoint_core::engine::{Command, Handle, Mark, Request, Timeline};
+use checkpoint_core::engine::{Mark, Timeline};
 
 use super::place::Place;
 use super::saved_list::SavedList;
@@ -71,8 +71,11 @@ struct Life {
     /// How long after `born` it last became a member. Too low a number only keeps it for longer.
     joined: u32,
     /// How many of its earlier memberships a save still holds.
-    claims: u32,
+    holds: u32,
 }
+
+/// What an entity that has gone counts for in a budget: about the record of a sprite.
+const RECORD_BYTES: usize = 1024;
 
 /// In place of an archetype, for a free row and a despawned entity.
 pub(crate) const NOWHERE: ArchetypeId = ArchetypeId::new(NONE as usize);
@@ -168,23 +171,6 @@ impl EntityRows {
         self.lives[row].born <= serial
     }
 
-    /// Carries out `request`, or with `None` forgets the saves whose handles were dropped, and
-    /// passes the resulting commands on to `stores`.
-    pub fn request(
-        &mut self,
-        request: Option<(&mut Option<Handle>, Request)>,
-        mut stores: impl FnMut(&mut Command, Whereabouts),
-    ) {
-        let stores = &mut |command: &mut Command| {
-            self.statuses.command(command);
-            stores(command, Whereabouts { entities: &self.entities, places: &self.places });
-        };
-        match request {
-            Some((handle, request)) => self.timeline.request(handle, request, stores),
-            None => self.timeline.collect(stores),
-        }
-    }
-
     pub fn whereabouts(&self) -> Whereabouts<'_> {
         Whereabouts { entities: &self.entities, places: &self.places }
     }
@@ -195,7 +181,7 @@ impl EntityRows {
 
     /// Gives `entity` a row, outside any tree.
     pub fn add(&mut self, entity: Entity, spawned: Date) -> usize {
-        let life = Life { born: self.timeline.now(), spawned, joined: 0, claims: 0 };
+        let life = Life { born: self.timeline.now(), spawned, joined: 0, holds: 0 };
         let row = self.free.pop().unwrap_or(self.entities.len());
         put(&mut self.lives, row, life, life);
         put(&mut self.places, row, Place::NOWHERE, Place::NOWHERE);
@@ -218,10 +204,11 @@ impl EntityRows {
         self.archetypes[row] = NOWHERE;
     }
 
-    /// Changes a row's status. An entity that stops being a member is claimed for the saves that
+    /// Changes a row's status. An entity that stops being a member is retained for the saves that
     /// have it.
     pub fn set_status(&mut self, row: usize, status: Status) {
-        let (was_member, life) = (self.scope(row).is_member(), &mut self.lives[row]);
+        let was_member = self.scope(row).is_member();
+        let life = &mut self.lives[row];
         match (was_member, status.scope.is_member()) {
             (false, true) => {
                 life.joined = (self.timeline.now() - life.born).try_into().unwrap_or(u32::MAX);
@@ -229,7 +216,8 @@ impl EntityRows {
             }
             (true, false) => {
                 let since = life.born + u64::from(life.joined);
-                life.claims += u32::from(self.timeline.claim(since, Needed::Row(row), 0));
+                life.holds +=
+                    u32::from(self.timeline.retain(since, Needed::Row(row), RECORD_BYTES));
             }
             _ => {}
         }
@@ -245,7 +233,7 @@ impl EntityRows {
 
     /// Whether the present or any save has the row's entity as a member.
     pub fn is_needed(&self, row: usize) -> bool {
-        self.lives[row].claims > 0 || self.scope(row).is_member()
+        self.lives[row].holds > 0 || self.scope(row).is_member()
     }
 
     /// Notes that the row's entity has met a plain `despawn`.
@@ -266,7 +254,7 @@ impl EntityRows {
         self.seat(row, entity);
         let named = self.renamed.remove(&old).unwrap_or(self.lives[row].born);
         self.renamed.insert(entity, self.timeline.now());
-        if self.timeline.claim(named, Needed::Alias(old), 0) {
+        if self.timeline.retain(named, Needed::Alias(old), 0) {
             self.aliases.insert(old, entity);
         }
         old
@@ -278,7 +266,7 @@ impl EntityRows {
             match self.timeline.pop_expired()? {
                 Needed::Alias(old) => drop(self.aliases.remove(&old)),
                 Needed::Row(row) => {
-                    self.lives[row].claims -= 1;
+                    self.lives[row].holds -= 1;
                     if !self.is_needed(row) {
                         return Some(row);
                     }

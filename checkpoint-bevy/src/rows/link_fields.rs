@@ -12,8 +12,9 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::relationship::{Relationship, RelationshipSourceCollection};
 use bevy_ecs::world::DeferredWorld;
 
-use crate::common::checkpoints::{Checkpoints, Moment};
+use crate::common::checkpoints::Checkpoints;
 use crate::common::markers::{OwnObserver, is_alive};
+use crate::common::save::Moment;
 use crate::despawn::capture::copy_when_removed;
 use crate::despawn::catalog::{Catalog, LinkEnd, TypedSources};
 use crate::despawn::ops::{Value, unbox};
@@ -46,7 +47,7 @@ impl<R: Relationship> LinkFields<R> {
         let link_to: fn(Entity) -> Value = |target| Box::new(<R as Relationship>::from(target));
         let target = LinkEnd::Target(TypedSources {
             list: |entity, out| {
-                out.extend(entity.get::<List<R>>().into_iter().flat_map(|it| it.iter()))
+                out.extend(entity.get::<List<R>>().into_iter().flat_map(|list| list.iter()))
             },
             link_to: (!Self::LINK_HAS_FIELDS).then_some(link_to),
         });
@@ -106,7 +107,8 @@ impl<R: Relationship> LinkFields<R> {
 
     /// Observes the removal of a list, and keeps it if a save may have it.
     fn keep_list(removal: On<Remove<List<R>>>, mut world: DeferredWorld) {
-        let (entity, records) = (removal.entity, world.resource::<Records>());
+        let entity = removal.entity;
+        let records = world.resource::<Records>();
         let is_held = records.holds(entity) || records.get(entity).is_some();
         let (Some(id), Some(ticks)) =
             (world.component_id::<List<R>>(), world.entity(entity).get_change_ticks::<List<R>>())
@@ -137,7 +139,8 @@ impl<R: Relationship> LinkFields<R> {
         for entity in world.resource::<Records>().having_removed(self.list_id) {
             let removed =
                 world.resource::<Records>().removed::<RemovedList<R>>(entity, self.list_id);
-            if !is_alive(world, entity) || removed.is_none_or(|it| moment.precedes(world, it.added))
+            if !is_alive(world, entity)
+                || removed.is_none_or(|removed| moment.precedes(world, removed.added))
             {
                 continue;
             }

@@ -9,8 +9,8 @@ use checkpoint_core::Checkpoint;
 use super::entity_rows::EntityRows;
 use super::link_fields::LinkFields;
 use super::saved_list::SavedList;
-use crate::common::checkpoints::Moment;
 use crate::common::lists::NONE;
+use crate::common::save::Moment;
 use crate::common::writable::unfiltered;
 
 /// A source's target, and its place among that target's sources.
@@ -199,8 +199,10 @@ impl<R: Relationship> Relation for Links<R> {
     }
 
     fn scan(&mut self, world: &World, rows: &EntityRows, suspects: &mut Vec<Entity>) {
-        let (known, mut changed) = ((rows.row_by_index(), self.links.values()), Vec::new());
-        let (targets, sources) = (self.targets.query(world), self.sources.query(world));
+        let known = (rows.row_by_index(), self.links.values());
+        let mut changed = Vec::new();
+        let targets = self.targets.query(world);
+        let sources = self.sources.query(world);
         if targets.iter().len() <= rows.entities.len() {
             match targets.contiguous_iter() {
                 Ok(tables) => tables.for_each(|(targets, lists)| {
@@ -253,7 +255,9 @@ impl<R: Relationship> Relation for Links<R> {
             return;
         }
 
-        let (mut placed, mut others, mut seen) = (Vec::new(), Vec::new(), EntityHashSet::new());
+        let mut placed = Vec::new();
+        let mut others = Vec::new();
+        let mut seen = EntityHashSet::new();
         for source in present.iter() {
             match place(source) {
                 Some(index) => placed.push((index as usize, source)),
@@ -265,7 +269,8 @@ impl<R: Relationship> Relation for Links<R> {
         }
         placed.sort();
         placed.dedup();
-        let (mut order, mut others) = (Vec::with_capacity(present.len()), others.into_iter());
+        let mut order = Vec::with_capacity(present.len());
+        let mut others = others.into_iter();
         for (index, source) in placed {
             order.extend(others.by_ref().take(index.saturating_sub(order.len())));
             order.push(source);

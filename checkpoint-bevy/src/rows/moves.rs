@@ -49,7 +49,8 @@ impl MoveFinder {
     #[cold]
     fn start_watching(&mut self, world: &World, archetype: &Archetype) {
         put(&mut self.watched, archetype.id().index(), true, false);
-        let (table, mut list) = (archetype.table_id(), Vec::new());
+        let table = archetype.table_id();
+        let mut list = Vec::new();
         if self.copied {
             update(
                 &mut list,
@@ -132,7 +133,8 @@ fn update<T>(
             displaced.push(std::mem::replace(&mut old[at], id(&new[at])));
         }
     };
-    let ((old, old_rest), (new, new_rest)) = (list.as_chunks_mut(), present.as_chunks::<GROUP>());
+    let (old, old_rest) = list.as_chunks_mut();
+    let (new, new_rest) = present.as_chunks::<GROUP>();
     for (old, new) in old.iter_mut().zip(new) {
         let old: &mut [Entity; GROUP] = old;
         if old.iter().zip(new).map(difference).fold(0, |bits, more| bits | more) != 0 {

@@ -1,7 +1,7 @@
 //! A column that the plugin itself keeps up to date.
 
 use checkpoint_core::Whole;
-use checkpoint_core::engine::{Command, Mark, Store};
+use checkpoint_core::engine::{Mark, Store, Unwanted};
 
 use crate::common::lists::put;
 
@@ -39,8 +39,17 @@ impl<T: Whole + Copy + Default + PartialEq> SavedList<T> {
         }
     }
 
-    pub fn command(&mut self, command: &mut Command) {
-        self.store.command(command, |row| self.values.get(row));
+    pub fn save(&mut self, mark: Mark) {
+        self.store.save(mark, |row| self.values.get(row));
+    }
+
+    pub fn forget(&mut self, unwanted: &Unwanted) {
+        self.store.forget(unwanted);
+    }
+
+    /// The memory of the recording that `mark` is part of.
+    pub fn bytes(&self, mark: Mark) -> usize {
+        self.store.bytes(Some(mark))
     }
 
     /// Brings up the state at `mark`, and lists the rows that differ from it.
@@ -71,6 +80,8 @@ impl<T: Whole + Copy + Default + PartialEq> SavedList<T> {
     pub fn finish_restore(&mut self, mark: Mark) {
         let differing = self.differing(mark);
         self.store.restore(mark, |_, _| {});
-        differing.into_iter().for_each(|row| self.store.touch(row));
+        for row in differing {
+            self.store.touch(row);
+        }
     }
 }

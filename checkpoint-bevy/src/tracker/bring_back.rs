@@ -25,7 +25,7 @@ pub(crate) struct Returned {
 
 impl Returned {
     pub(super) fn entities(&self) -> Vec<Entity> {
-        self.revived.iter().copied().chain(self.rebuilt.iter().map(|it| it.entity)).collect()
+        self.revived.iter().copied().chain(self.rebuilt.iter().map(|event| event.entity)).collect()
     }
 
     /// Triggers the events. If observers removed an entity again, only its last return counts.
@@ -36,7 +36,8 @@ impl Returned {
             first_ids.insert(entity, old);
             self.rebuilt.push(EntityRebuilt { entity, old });
         }
-        for event in self.rebuilt.into_iter().filter(|it| first_ids.contains_key(&it.entity)) {
+        for event in self.rebuilt.into_iter().filter(|event| first_ids.contains_key(&event.entity))
+        {
             world.trigger(event);
         }
         for entity in self.revived {
@@ -63,7 +64,8 @@ impl Tracker {
         plan: &Plan,
         returned: &mut Returned,
     ) -> Comeback {
-        let (mut old_ids, mut renamed) = (Vec::new(), EntityHashMap::new());
+        let mut old_ids = Vec::new();
+        let mut renamed = EntityHashMap::new();
         for row in self.parents_first(mark, &plan.returning) {
             let old = self.rows.entities[row];
             if self.rows.is_lost(row) {
@@ -128,16 +130,19 @@ impl Tracker {
         if refills.is_empty() {
             return;
         }
-        let (aware, exempt) =
-            (kind_of::<CheckpointAware>(world), kind_of::<CheckpointExempt>(world));
-        let links: Vec<_> =
-            self.relations.iter().map(|it| Catalog::get(world, it.component())).collect();
+        let aware = kind_of::<CheckpointAware>(world);
+        let exempt = kind_of::<CheckpointExempt>(world);
+        let links: Vec<_> = self
+            .relations
+            .iter()
+            .map(|relation| Catalog::get(world, relation.component()))
+            .collect();
         for (row, refill) in refills {
             let (row, entity, status) = (*row, refill.entity(), past.status(*row));
             // Links go first, since a hook may look at the entity's ancestors.
             for ((relation, kind), planned) in self.relations.iter().zip(&links).zip(&plan.links) {
                 if let Ok(place) = planned.binary_search_by_key(&row, |&(row, _)| row)
-                    && let Some(target) = planned[place].1.map(|it| self.rows.resolve(it))
+                    && let Some(target) = planned[place].1.map(|target| self.rows.resolve(target))
                 {
                     refill.insert_with(world, audiences, kind, |world| {
                         relation.set_target(world, entity, Some(target));
@@ -160,7 +165,7 @@ impl Tracker {
                 let place = self.column_place(kind.id).filter(|_| status.scope == Scope::Tracked);
                 match place.map(|place| &mut self.columns[place]) {
                     _ if kind.link_target.is_some() => {}
-                    Some(column) if column.is_saved_in(past.mark, row) => {
+                    Some(column) if column.is_saved(row) => {
                         refill.insert_with(world, audiences, kind, |world| {
                             column.insert_saved(world, past, row);
                         });
@@ -172,7 +177,7 @@ impl Tracker {
             // The save may have components that the entity lost before it went.
             for column in self.columns.iter_mut().filter(|_| status.scope == Scope::Tracked) {
                 let id = column.component();
-                if !layout.stripped.contains(&id) && column.is_saved_in(past.mark, row) {
+                if !layout.stripped.contains(&id) && column.is_saved(row) {
                     let kind = Catalog::get(world, id);
                     refill.insert_with(world, audiences, &kind, |world| {
                         column.insert_saved(world, past, row);

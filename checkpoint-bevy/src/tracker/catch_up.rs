@@ -11,10 +11,10 @@ use bevy_ecs::entity::EntityHashSet;
 use bevy_ecs::prelude::*;
 
 use super::state::Tracker;
-use crate::common::checkpoints::Moment;
 use crate::common::clock::Date;
 use crate::common::lists::NONE;
 use crate::common::markers::{CheckpointAware, CheckpointExempt, Destroyed, SavedResource};
+use crate::common::save::Moment;
 use crate::despawn::records::Records;
 use crate::rows::entity_rows::{Scope, Status};
 use crate::rows::place::{Move, Place};
@@ -84,7 +84,8 @@ impl Tracker {
         self.update_scopes(world, suspects.into(), since, &mut found);
         let is_newer = |&entity: &Entity| {
             let spawned = world.entity(entity).spawn_tick();
-            self.rows.row(entity).is_none() && since.is_some_and(|it| it.precedes(world, spawned))
+            self.rows.row(entity).is_none()
+                && since.is_some_and(|moment| moment.precedes(world, spawned))
         };
         let mut holds_destroyed = false;
         let all = self.with_descendants(world, found.newer.clone(), |_| holds_destroyed = true);
@@ -117,7 +118,8 @@ impl Tracker {
     fn check_archetypes(&mut self, world: &World, rows: &mut Vec<usize>) -> Vec<Entity> {
         let mut reshaped = Vec::new();
         rows.retain(|&row| {
-            let (entity, seen) = (self.rows.entities[row], self.rows.archetypes[row]);
+            let entity = self.rows.entities[row];
+            let seen = self.rows.archetypes[row];
             let location = world.entities().get_spawned(entity);
             if self.rows.is_lost(row) || location.is_ok_and(|now| now.archetype_id == seen) {
                 return true;
@@ -149,7 +151,8 @@ impl Tracker {
         since: Option<Moment>,
         Found { rows, added, newer }: &mut Found,
     ) {
-        let (mut below, mut outside) = (Vec::new(), Vec::new());
+        let mut below = Vec::new();
+        let mut outside = Vec::new();
         let marks_of = Marks::reader(world);
         let mut marks = marks_of(world.archetypes().empty());
         while let Some(entity) = suspects.pop_front() {
@@ -217,8 +220,10 @@ impl Tracker {
         mut found: Vec<Entity>,
         mut skip: impl FnMut(Entity),
     ) -> Vec<Entity> {
-        let (mut listed, mut seen) = (Vec::new(), EntityHashSet::with_capacity(4 * found.len()));
-        let (mut next, destroyed) = (0, world.component_id::<Destroyed>());
+        let mut listed = Vec::new();
+        let mut seen = EntityHashSet::with_capacity(4 * found.len());
+        let mut next = 0;
+        let destroyed = world.component_id::<Destroyed>();
         while let Some(&entity) = found.get(next) {
             next += 1;
             let Ok(entity) = world.get_entity(entity) else { continue };

@@ -4,7 +4,7 @@ use std::any::Any;
 
 use bevy_ecs::prelude::*;
 
-use crate::common::checkpoints::Moment;
+use crate::common::save::Moment;
 use crate::rows::entity_rows::{EntityRows, Scope};
 
 /// One more thing that each save holds, or that each restore has to do.
@@ -12,6 +12,11 @@ pub(crate) trait Extension: Send + Sync + 'static {
     type Saved: Send + Sync + 'static;
 
     fn save(&mut self, world: &mut World) -> Self::Saved;
+
+    /// About how much memory that takes.
+    fn bytes(_: &Self::Saved) -> usize {
+        size_of::<Self::Saved>()
+    }
 
     /// Runs once the restore is sure to go ahead, before any entity is touched. Returns whether it
     /// may have changed an entity.
@@ -54,7 +59,8 @@ impl Restored<'_> {
 
 /// An [`Extension`], with its types erased.
 pub(super) trait AnyExtension: Any + Send + Sync {
-    fn save(&mut self, world: &mut World) -> Box<dyn Any + Send + Sync>;
+    /// Adds the size of what it returns to `bytes`.
+    fn save(&mut self, world: &mut World, bytes: &mut usize) -> Box<dyn Any + Send + Sync>;
     fn before_restore(&mut self, world: &mut World, saved: &dyn Any) -> bool;
     fn after_restore(&mut self, world: &mut World, saved: &dyn Any, restored: &Restored);
     fn resume(&mut self, world: &mut World, saved: &dyn Any, restored: &Restored);
@@ -63,8 +69,10 @@ pub(super) trait AnyExtension: Any + Send + Sync {
 const OWN_VALUE: &str = "no extension is added while a save exists";
 
 impl<E: Extension> AnyExtension for E {
-    fn save(&mut self, world: &mut World) -> Box<dyn Any + Send + Sync> {
-        Box::new(Extension::save(self, world))
+    fn save(&mut self, world: &mut World, bytes: &mut usize) -> Box<dyn Any + Send + Sync> {
+        let saved = Extension::save(self, world);
+        *bytes += size_of::<Box<dyn Any>>() + E::bytes(&saved);
+        Box::new(saved)
     }
 
     fn before_restore(&mut self, world: &mut World, saved: &dyn Any) -> bool {

@@ -4,8 +4,8 @@ use bevy_ecs::prelude::*;
 use checkpoint_core::engine::Mark;
 
 use super::state::Tracker;
-use crate::common::checkpoints::Moment;
 use crate::common::error::RestoreError;
+use crate::common::save::Moment;
 use crate::despawn::catalog::Catalog;
 use crate::despawn::records::Records;
 use crate::rows::entity_rows::{SavedRows, Scope};

@@ -7,8 +7,8 @@ use bevy_ecs::prelude::*;
 use bevy_ecs::system::SystemChangeTick;
 
 use super::unfinished::FrameStarts;
-use crate::common::checkpoints::{Save, Unfinished};
 use crate::common::markers::{OwnObserver, is_alive};
+use crate::common::save::{Save, Unfinished};
 use crate::despawn::catalog::Catalog;
 use crate::despawn::mute::Audience;
 use crate::despawn::observers::{take_twin, watching_only};
@@ -84,13 +84,14 @@ fn replace_old_observer(
     ticks: SystemChangeTick,
     mut commands: Commands,
 ) {
-    let is_recent =
-        |start: Option<Tick>| start.is_none_or(|it| redo.tick.is_newer_than(it, ticks.this_run()));
+    let is_recent = |start: Option<Tick>| {
+        start.is_none_or(|start| redo.tick.is_newer_than(start, ticks.this_run()))
+    };
     if (is_recent(starts.last) || is_recent(starts.last_fixed))
         && let Ok(new) = observers.get(add.entity)
         && let [entity] = new.descriptor().entities()
         && let Some(old) = redo.old_observers.get_mut(entity)
-        && let Some(twin) = take_twin(old, add.entity, |it| observers.get(it).ok())
+        && let Some(twin) = take_twin(old, add.entity, |observer| observers.get(observer).ok())
     {
         commands.entity(twin).try_despawn();
     }

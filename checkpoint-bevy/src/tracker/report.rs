@@ -6,10 +6,13 @@ use std::fmt;
 use bevy_ecs::change_detection::{CheckChangeTicks, Tick};
 use bevy_ecs::component::ComponentId;
 use bevy_ecs::prelude::*;
+use bevy_ecs::resource::IsResource;
 use checkpoint_core::engine::is_derived;
 
-use crate::common::checkpoints::Moment;
 use crate::common::engine::{Owner, TypeName};
+use crate::common::markers::{CheckpointExempt, LockerEntity};
+use crate::common::save::Moment;
+use crate::despawn::capture::Warnings;
 use crate::despawn::catalog::{Catalog, ComponentType, Treatment};
 use crate::despawn::records::Records;
 use crate::rows::entity_rows::{EntityRows, Scope};
@@ -22,7 +25,7 @@ use crate::rows::entity_rows::{EntityRows, Scope};
 pub struct Forgotten {
     /// The type's name, without its path.
     pub name: String,
-    /// The call on the `App` that registers it.
+    /// The call on the `App` that registers it, or the attribute that tracks its entities.
     pub line: String,
     /// Whether that call needs `#[derive(Checkpoint)]` on the type, which it lacks.
     pub needs_derive: bool,
@@ -33,12 +36,17 @@ pub struct Forgotten {
 impl fmt::Display for Forgotten {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { name, line, component, .. } = self;
-        let derive = if self.needs_derive { "derive `Checkpoint` and " } else { "" };
-        write!(
-            f,
-            "`{name}` changed after the save, and is not restored; {derive}add `{line}`, or \
-             `app.checkpoint_ignore::<{component}>()` if that is on purpose"
-        )
+        write!(f, "`{name}` changed after the save, and is not restored; ")?;
+        if self.needs_derive {
+            write!(
+                f,
+                "derive `Checkpoint` and add `{line}`, or if it has `Clone` and `PartialEq` add "
+            )?;
+            write!(f, "`app.checkpoint_component_with::<{name}, ByEq>()`")?;
+        } else {
+            write!(f, "add `{line}`")?;
+        }
+        write!(f, ", or `app.checkpoint_ignore::<{component}>()` if that is on purpose")
     }
 }
 
@@ -47,6 +55,8 @@ pub(crate) struct Report {
     pub found: Vec<Forgotten>,
     /// The types that are in `found`, or that need never be.
     settled: HashSet<ComponentId>,
+    /// The registered types that are in `found`, since they changed on an entity that is not tracked.
+    untracked: HashSet<ComponentId>,
     /// How many of `found` have been logged.
     logged: usize,
     /// A restore marks whatever comes back as changed, so only later changes tell anything.
@@ -56,6 +66,12 @@ pub(crate) struct Report {
 impl Report {
     pub(super) fn log(world: &mut World, rows: &EntityRows, save: Moment) {
         Self::search(world, rows, save);
+        if rows.entities.is_empty() {
+            let fix = "put `CheckpointAware` on the level, or on what moves".into();
+            world
+                .resource_mut::<Warnings>()
+                .once(format_args!("the checkpoint has no entity and no resource"), fix);
+        }
         let report = world.resource_mut::<Self>().into_inner();
         for forgotten in &report.found[report.logged..] {
             log::warn!("{forgotten}");
@@ -77,7 +93,8 @@ impl Report {
     /// Adds what has changed since `save` to what was found.
     pub(super) fn search(world: &mut World, rows: &EntityRows, save: Moment) {
         let mut report = std::mem::take(&mut *world.resource_mut::<Self>());
-        let since = report.last_restore.filter(|&it| save.precedes(world, it)).unwrap_or(save.tick);
+        let since =
+            report.last_restore.filter(|&tick| save.precedes(world, tick)).unwrap_or(save.tick);
         let is_new = |changed: Tick| changed.is_newer_than(since, world.read_change_tick());
 
         let records = world.resource::<Records>();
@@ -100,12 +117,58 @@ impl Report {
             }
         }
         for (id, holder) in world.resource_entities().iter() {
-            let ticks = world.get_entity(holder).ok().and_then(|it| it.get_change_ticks_by_id(id));
+            let ticks =
+                world.get_entity(holder).ok().and_then(|holder| holder.get_change_ticks_by_id(id));
             if ticks.is_some_and(|ticks| is_new(ticks.changed)) {
                 report.judge(world, id, forgotten_resource);
             }
         }
+        report.search_untracked(world, rows, save, is_new);
         *world.resource_mut() = report;
+    }
+
+    /// Looks for the game's registered types on entities that are older than `save`, and in no tree.
+    fn search_untracked(
+        &mut self,
+        world: &World,
+        rows: &EntityRows,
+        save: Moment,
+        is_new: impl Fn(Tick) -> bool,
+    ) {
+        let catalog = world.resource::<Catalog>();
+        let hidden = [world.component_id::<IsResource>(), world.component_id::<LockerEntity>()];
+        let shown = world
+            .archetypes()
+            .iter()
+            .filter(|archetype| !hidden.iter().flatten().any(|&id| archetype.contains(id)));
+        for archetype in shown {
+            for id in archetype.iter_components() {
+                let is_registered = catalog
+                    .declaration(id)
+                    .is_some_and(|declared| declared.column.is_some() && !declared.ignored);
+                if !is_registered || self.untracked.contains(&id) {
+                    continue;
+                }
+                let kind = Catalog::get(world, id);
+                let is_left_out = |entity: EntityRef| {
+                    rows.scope_of(entity.id()) == Scope::Outside
+                        && !entity.contains::<CheckpointExempt>()
+                        && !save.precedes(world, entity.spawn_tick())
+                        && entity
+                            .get_change_ticks_by_id(id)
+                            .is_some_and(|ticks| is_new(ticks.changed))
+                };
+                if kind.is_games_own
+                    && archetype
+                        .entities()
+                        .iter()
+                        .any(|member| is_left_out(world.entity(member.id())))
+                {
+                    self.untracked.insert(id);
+                    self.found.push(forgotten(&kind, "#[require(CheckpointAware)]".into(), false));
+                }
+            }
+        }
     }
 
     fn judge(
@@ -116,14 +179,20 @@ impl Report {
     ) {
         if self.settled.insert(id) {
             let kind = Catalog::get(world, id);
-            let is_ignored =
-                world.resource::<Catalog>().declaration(id).is_some_and(|it| it.ignored);
+            let is_ignored = world
+                .resource::<Catalog>()
+                .declaration(id)
+                .is_some_and(|declared| declared.ignored);
             if !is_ignored && kind.column.is_none() && kind.link_target.is_none() {
                 self.found.extend(verdict(world, &kind));
             }
         }
     }
 }
+
+/// The parts of text and UI that games change, and that Bevy itself does not.
+const RESTYLED: [&str; 6] =
+    ["BackgroundColor", "BorderColor", "Text", "Text2d", "TextColor", "TextSpan"];
 
 fn forgotten(kind: &ComponentType, line: String, needs_derive: bool) -> Forgotten {
     Forgotten { name: kind.name.clone(), line, needs_derive, component: kind.name.clone() }
@@ -139,6 +208,15 @@ fn forgotten_component(world: &World, kind: &ComponentType) -> Option<Forgotten>
         // The engine writes to nearly all of its other components itself.
         (Owner::Bevy, _) if name == "Sprite" || name == "Visibility" => {
             Some(forgotten(kind, "app.checkpoint_visuals()".into(), false))
+        }
+        (Owner::Bevy, _) if RESTYLED.contains(&name.as_str()) => {
+            Some(forgotten(kind, format!("app.checkpoint_component_with::<{name}, ByEq>()"), false))
+        }
+        (Owner::Avian, _) if name == "LinearVelocity" => {
+            Some(forgotten(kind, "app.add_plugins(CheckpointAvianPlugin)".into(), false))
+        }
+        (Owner::Rapier, _) if name == "Velocity" => {
+            Some(forgotten(kind, "app.checkpoint_component_with::<Velocity, ByEq>()".into(), false))
         }
         (Owner::Game, _) if kind.is_link => {
             Some(forgotten(kind, format!("app.checkpoint_relationship::<{name}>()"), false))

@@ -21,10 +21,12 @@ use super::redo::Redo;
 use super::report::{Forgotten, Report};
 use super::state::Tracker;
 use super::unfinished::SetUpWatch;
-use crate::common::checkpoints::{Checkpoints, Save};
+use crate::common::checkpoints::Checkpoints;
 use crate::common::error::RestoreError;
 use crate::common::events::DestroyCause;
 use crate::common::markers::{CheckpointAware, CheckpointExempt, is_alive};
+use crate::common::recording::FrameTarget;
+use crate::common::save::Save;
 use crate::common::slot::Slot;
 use crate::despawn::destroy;
 use crate::despawn::mute::Audience;
@@ -42,7 +44,7 @@ const MAX_ROUNDS: u32 = 16;
 /// What is to be restored.
 pub(crate) enum Target {
     Slot(Slot),
-    FramesBack(usize),
+    Frame(FrameTarget),
 }
 
 /// What a restore that went ahead has done.
@@ -59,7 +61,7 @@ impl Tracker {
         let checkpoints = world.resource::<Checkpoints>();
         match target {
             Target::Slot(slot) => checkpoints.find_slot(slot),
-            Target::FramesBack(frames) => checkpoints.find_frame(*frames),
+            Target::Frame(frame) => checkpoints.find_frame(*frame),
         }
     }
 
@@ -73,7 +75,7 @@ impl Tracker {
         let mut plan = self.plan(world, mark, save.moment);
         let past = SavedRows { rows: &self.rows, mark };
         let mut check_columns =
-            || self.columns.iter_mut().find_map(|it| it.check(world, past).err());
+            || self.columns.iter_mut().find_map(|column| column.check(world, past).err());
         if let Some(obstacle) = plan.obstacle.take().or_else(&mut check_columns) {
             self.columns.iter_mut().for_each(|column| column.cancel_seek());
             return Err(obstacle);
@@ -132,7 +134,7 @@ impl Tracker {
         self.rows.statuses.finish_restore(mark);
         self.relations.iter_mut().for_each(|relation| relation.links_mut().finish_restore(mark));
         let tick = world.increment_change_tick();
-        self.columns.iter_mut().for_each(|column| column.finish_restore(mark, tick));
+        self.columns.iter_mut().for_each(|column| column.finish_restore(tick));
         let incomplete = obstacle.map(|cause| RestoreError::Incomplete { cause: Box::new(cause) });
         Outcome { returned, result: incomplete.map_or(Ok(()), Err) }
     }
@@ -140,13 +142,14 @@ impl Tracker {
     /// The observers that are about to run may need a resource that an `OnExit` system has removed.
     /// Returns whether there was one.
     fn insert_missing_resources(&mut self, world: &mut World, mark: Mark) -> bool {
-        let (past, mut inserted) = (SavedRows { rows: &self.rows, mark }, false);
+        let past = SavedRows { rows: &self.rows, mark };
+        let mut inserted = false;
         for &place in &self.resource_columns {
             let column = &mut self.columns[place];
             let holder = world.resource_entities().get(column.component());
             if let Some(row) = holder.and_then(|holder| self.rows.row(holder))
                 && !world.entity(self.rows.entities[row]).contains_id(column.component())
-                && column.is_saved_in(mark, row)
+                && column.is_saved(row)
             {
                 let regain = Regain::new(world, column.component());
                 regain.run(world, self.rows.entities[row], &mut |world| {
@@ -167,7 +170,8 @@ impl Tracker {
         mut plan: Plan,
         returned: &mut Returned,
     ) -> Option<RestoreError> {
-        let (mut obstacle, mut _muted) = (None, None);
+        let mut obstacle = None;
+        let mut _muted = None;
         for round in 1.. {
             obstacle = obstacle.or(plan.obstacle.take());
             if round == ROUNDS_WITH_OBSERVERS {
@@ -247,7 +251,8 @@ impl Tracker {
 
     /// Gives an entity that is in the game its saved markers. Returns whether it had others.
     fn restore_markers(&mut self, world: &mut World, mark: Mark, row: usize) -> bool {
-        let (entity, saved) = (self.rows.entities[row], self.rows.statuses.saved(mark, row));
+        let entity = self.rows.entities[row];
+        let saved = self.rows.statuses.saved(mark, row);
         self.rows.unverified.push(entity);
         set_marker::<CheckpointAware>(world, entity, saved.aware)
             | set_marker::<CheckpointExempt>(world, entity, saved.exempt)
@@ -273,7 +278,8 @@ fn relink(
     disturbed: &mut Vec<Entity>,
 ) -> bool {
     let target_of = |world: &World, source| relation.target(world.get_entity(source).ok()?);
-    let (mut pending, mut has_changed) = (Vec::new(), false);
+    let mut pending = Vec::new();
+    let mut has_changed = false;
     for &(row, target) in links {
         let source = rows.entities[row];
         let target = target.map(|target| rows.resolve(target));

@@ -1,19 +1,24 @@
 //! Saves the present, as a checkpoint or as a recorded frame.
 
+use std::ops::Range;
+
 use bevy_ecs::prelude::*;
-use checkpoint_core::engine::{Handle, Request};
+use checkpoint_core::engine::{Handle, Mark};
 
 use super::state::Tracker;
 use super::unfinished::SetUpWatch;
-use crate::common::checkpoints::{Checkpoints, Moment, Save};
+use crate::common::checkpoints::Checkpoints;
 use crate::common::clock::Date;
+use crate::common::recording::Recording;
+use crate::common::save::{Moment, Save};
 use crate::common::slot::Slot;
 use crate::despawn::records::Records;
 
 impl Tracker {
     /// Saves to `slot`, and returns `false` if checkpoints are off.
     pub fn save(&mut self, world: &mut World, slot: &Slot) -> bool {
-        let mut handle = world.resource_mut::<Checkpoints>().slots.remove(slot).map(|(it, _)| it);
+        let mut handle =
+            world.resource_mut::<Checkpoints>().slots.remove(slot).map(|(handle, _)| handle);
         if let Some(old) = &handle {
             // There is then no need to look at the entities that only the old save was keeping.
             self.rows.timeline.expire_early(old);
@@ -34,31 +39,41 @@ impl Tracker {
         if !world.resource::<Checkpoints>().is_enabled() {
             return;
         }
-        // A refused rewind leaves the recording at an earlier frame, and this winds it forward.
-        self.trim_recording(world);
-        let mut checkpoints = world.resource_mut::<Checkpoints>();
-        if checkpoints.recording.is_none() {
-            // A panic in the game's code lost the recording that these frames were in.
-            checkpoints.pop_frames(usize::MAX);
+        // It has no frames meanwhile, which is what a panic in the game's code leaves.
+        let mut recording = world.resource_mut::<Checkpoints>().recording.take_frames();
+        let mut frames = recording.frames.clone();
+        if frames.capacity == 0 {
+            return;
         }
-        let frame = checkpoints.frame_numbers().end;
-        let mut handle = checkpoints.recording.take();
-        let save = self.save_under(world, &mut handle, Some(frame));
-        let mut checkpoints = world.resource_mut::<Checkpoints>();
-        checkpoints.recording = handle;
-        checkpoints.push_frame(save);
-        self.trim_recording(world);
+        if let Some(staying) = frames.drop_ahead() {
+            self.keep_frames(&mut recording, staying);
+        }
+        let frame = frames.push();
+        let save = self.save_under(world, &mut recording.handle, Some(frame));
+        recording.push(save);
+        recording.bytes = frames.trim(|staying| {
+            if let Some(staying) = staying {
+                self.keep_frames(&mut recording, staying);
+            }
+            recording.extra_bytes() + recording.mark(frame).map_or(0, |mark| self.bytes(mark))
+        });
+        recording.frames = frames;
+        world.resource_mut::<Checkpoints>().recording = recording;
     }
 
-    /// Makes the stores forget the frames that [`Checkpoints`] no longer lists.
-    pub fn trim_recording(&mut self, world: &mut World) {
-        let mut checkpoints = world.resource_mut::<Checkpoints>();
-        let frames = checkpoints.frame_numbers();
-        let mut handle = checkpoints.recording.take();
-        if handle.is_some() && !frames.is_empty() {
-            self.forget(Some((&mut handle, Request::Keep(frames))));
-            world.resource_mut::<Checkpoints>().recording = handle;
+    fn keep_frames(&mut self, recording: &mut Recording, frames: Range<u64>) {
+        recording.keep(&frames);
+        if let Some(handle) = &recording.handle {
+            let unwanted = self.rows.timeline.keep(handle, frames);
+            self.forget(&unwanted);
         }
+    }
+
+    /// The memory of the recording that `mark` is part of.
+    fn bytes(&self, mark: Mark) -> usize {
+        let links: usize = self.relations.iter().map(|relation| relation.links().bytes(mark)).sum();
+        let columns: usize = self.columns.iter().map(|column| column.bytes(mark)).sum();
+        self.rows.timeline.bytes(Some(mark)) + self.rows.statuses.bytes(mark) + links + columns
     }
 
     fn save_under(
@@ -69,23 +84,28 @@ impl Tracker {
     ) -> Save {
         let links = self.relations.iter().map(|relation| relation.component());
         SetUpWatch::start(world, links, self.columns.iter().map(|column| column.component()));
-        let extras = self.extensions.iter_mut().map(|extension| extension.save(world)).collect();
-        self.forget(None);
+        let mut extra_bytes = size_of::<Save>();
+        let extras = self
+            .extensions
+            .iter_mut()
+            .map(|extension| extension.save(world, &mut extra_bytes))
+            .collect();
+        self.forget_dropped();
         let new = self.catch_up(world, None).added;
 
         let serial = self.rows.timeline.now();
-        let request = frame.map_or(Request::Save, Request::Record);
-        self.rows.request(Some((handle, request)), |command, whereabouts| {
-            self.relations.iter_mut().for_each(|relation| relation.links_mut().command(command));
-            self.columns.iter_mut().for_each(|column| column.save(command, world, whereabouts));
-        });
+        let mark = self.rows.timeline.save(handle, frame);
+        self.rows.statuses.save(mark);
+        self.relations.iter_mut().for_each(|relation| relation.links_mut().save(mark));
+        self.columns
+            .iter_mut()
+            .for_each(|column| column.save(mark, world, self.rows.whereabouts()));
         world.resource_mut::<Records>().next_serial = self.rows.timeline.now();
 
         let tick = world.increment_change_tick();
-        let mark = handle.as_ref().map(|handle| handle.mark(frame));
-        self.columns.iter_mut().for_each(|column| column.saved(mark, tick));
+        self.columns.iter_mut().for_each(|column| column.saved(tick));
         let moment = Moment { serial, tick, date: Date::of(world, tick) };
         SetUpWatch::note_save(world, moment, &new);
-        Save { moment, extras, unfinished: Vec::new() }
+        Save { moment, extras, extra_bytes, unfinished: Vec::new() }
     }
 }

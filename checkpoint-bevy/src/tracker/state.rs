@@ -7,7 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use bevy_ecs::component::ComponentId;
 use bevy_ecs::prelude::*;
-use checkpoint_core::engine::{Handle, Request};
+use checkpoint_core::engine::Unwanted;
 
 use super::extension::{AnyExtension, Extension};
 use super::redo::Redo;
@@ -80,7 +80,7 @@ impl Tracker {
         assert!(world.contains_resource::<Checkpoints>(), "{NO_PLUGIN}");
         requests::exclusively(world, |world| {
             Self::lend(world, |tracker, world| {
-                tracker.forget(None);
+                tracker.forget_dropped();
                 tracker.note_destroyed(world);
                 let result = operation(tracker, world);
                 tracker.sweep(world);
@@ -154,7 +154,8 @@ impl Tracker {
 
     /// The extension of the type `E`, which is first added if there is none.
     pub fn extension<E: Extension>(&mut self, make: impl FnOnce() -> E) -> &mut E {
-        let place = self.extensions.iter().position(|it| (&**it as &dyn Any).is::<E>());
+        let place =
+            self.extensions.iter().position(|extension| (&**extension as &dyn Any).is::<E>());
         let place = place.unwrap_or_else(|| {
             self.extensions.push(Box::new(make()));
             self.extensions.len() - 1
@@ -162,19 +163,25 @@ impl Tracker {
         (&mut *self.extensions[place] as &mut dyn Any).downcast_mut().expect("it is of that type")
     }
 
-    /// Makes the stores forget what `request` says, or with `None` what dropped handles held.
-    pub(super) fn forget(&mut self, request: Option<(&mut Option<Handle>, Request)>) {
-        self.rows.request(request, |command, _| {
-            self.relations.iter_mut().for_each(|relation| relation.links_mut().command(command));
-            self.columns.iter_mut().for_each(|column| column.command(command));
-        });
+    /// Makes the stores forget what dropped handles held.
+    pub(super) fn forget_dropped(&mut self) {
+        while let Some(unwanted) = self.rows.timeline.pop_dropped() {
+            self.forget(&unwanted);
+        }
+    }
+
+    pub(super) fn forget(&mut self, unwanted: &Unwanted) {
+        self.rows.statuses.forget(unwanted);
+        self.relations.iter_mut().for_each(|relation| relation.links_mut().forget(unwanted));
+        self.columns.iter_mut().for_each(|column| column.forget(unwanted));
     }
 
     /// Takes the entities that were destroyed out of their trees. Those that were despawned are left
     /// for the search that finds every entity that has moved.
     pub(super) fn note_destroyed(&mut self, world: &mut World) {
         for entity in take(&mut world.resource_mut::<Records>().new) {
-            let is_destroyed = world.get_entity(entity).is_ok_and(|it| it.contains::<Destroyed>());
+            let is_destroyed =
+                world.get_entity(entity).is_ok_and(|found| found.contains::<Destroyed>());
             match self.rows.saved_row(entity) {
                 Some(row) if is_destroyed => self.set_gone(row),
                 Some(_) => {}
@@ -229,7 +236,7 @@ impl Tracker {
 
     /// Frees the rows that no save needs any more, and despawns their destroyed entities.
     pub(super) fn free_expired(&mut self, world: &mut World) {
-        self.forget(None);
+        self.forget_dropped();
         while let Some(row) = self.rows.pop_expired() {
             if self.rows.scope(row) == Scope::Gone && !self.rows.is_lost(row) {
                 self.expired.push(self.rows.entities[row]);

@@ -34,10 +34,11 @@ use bevy_ecs::world::DeferredWorld;
 use bevy_time::{Fixed, Time};
 
 use super::readers::{LastRuns, Readers, SeenBy};
-use crate::common::checkpoints::{Checkpoints, Moment, Unfinished};
+use crate::common::checkpoints::Checkpoints;
 use crate::common::engine::Owner;
 use crate::common::markers::{CheckpointAware, OwnObserver};
 use crate::common::requests::is_in_fixed_step;
+use crate::common::save::{Moment, Unfinished};
 use crate::despawn::catalog::{Catalog, ComponentType};
 use crate::despawn::records::Records;
 
@@ -150,7 +151,7 @@ impl SetUpWatch {
         let watch = world.resource_mut::<Self>().into_inner();
         watch.last_frame = watch.this_frame.take();
         let is_recent =
-            |save: Moment| starts.this.is_none_or(|it| save.tick.is_newer_than(it, now));
+            |save: Moment| starts.this.is_none_or(|start| save.tick.is_newer_than(start, now));
         watch.recent_saves.retain(|&(save, _)| is_recent(save));
     }
 
@@ -180,7 +181,8 @@ impl SetUpWatch {
             let kind = Catalog::get(world, component);
             let set_up = self.first_late_child(world, added, &gain.children);
             for save in world.resource_mut::<Checkpoints>().saves_since(added, now) {
-                let lacks_child = set_up.is_none_or(|it| it.is_newer_than(save.moment.tick, now));
+                let lacks_child =
+                    set_up.is_none_or(|tick| tick.is_newer_than(save.moment.tick, now));
                 let is_unfinished = match self.seen_by(&kind, added, save.moment, now) {
                     SeenBy::All => false,
                     SeenBy::None => true,
@@ -205,9 +207,11 @@ impl SetUpWatch {
 
     /// Finds the components of young entities that no system had seen at the latest saves.
     fn settle_young(&mut self, world: &mut World) {
-        let (now, window) = (world.change_tick(), world.resource::<FrameStarts>().last);
+        let now = world.change_tick();
+        let window = world.resource::<FrameStarts>().last;
         let mut candidates = Vec::new();
-        let (mut archetype, mut types) = (None, Vec::new());
+        let mut archetype = None;
+        let mut types = Vec::new();
         self.young.retain(|&entity| {
             let Ok(found) = world.get_entity(entity) else { return false };
             if !is_after(world, found.spawn_tick(), window) {
@@ -229,7 +233,9 @@ impl SetUpWatch {
         });
 
         let mut checkpoints = world.resource_mut::<Checkpoints>();
-        for (moment, runs) in self.recent_saves.iter().filter(|(it, _)| it.serial >= self.settled) {
+        for (moment, runs) in
+            self.recent_saves.iter().filter(|(moment, _)| moment.serial >= self.settled)
+        {
             let mut saves = checkpoints.saves_since(moment.tick, now);
             let Some(save) = saves.find(|save| save.moment.serial == moment.serial) else {
                 continue;
@@ -248,7 +254,8 @@ impl SetUpWatch {
     /// When the first of `children` was spawned that a system could have made on seeing a component
     /// that was `added`. Where the frame was not sampled, that is any later one.
     fn first_late_child(&self, world: &World, added: Tick, children: &[Tick]) -> Option<Tick> {
-        let (now, starts) = (world.read_change_tick(), world.resource::<FrameStarts>());
+        let now = world.read_change_tick();
+        let starts = world.resource::<FrameStarts>();
         let frame = if is_after(world, added, starts.this) {
             self.this_frame.as_ref()
         } else {
@@ -307,8 +314,10 @@ fn note_gain(world: &mut DeferredWorld, entity: Entity) {
         return;
     }
     let children = found.get::<Children>().into_iter().flatten();
-    let children =
-        children.filter_map(|&it| world.get_entity(it).ok()).map(|it| it.spawn_tick()).collect();
+    let children = children
+        .filter_map(|&child| world.get_entity(child).ok())
+        .map(|child| child.spawn_tick())
+        .collect();
     let mut watch = world.resource_mut::<SetUpWatch>();
     watch.noted.insert(entity, serial);
     watch.gains.push(Gain { entity, serial, components, children });

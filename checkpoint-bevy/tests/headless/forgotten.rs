@@ -96,3 +96,16 @@ fn what_is_registered_or_ignored_is_not() {
     app.update();
     assert_eq!(found(&mut app), []);
 }
+
+#[test]
+fn a_registered_type_is_named_if_it_changes_on_an_entity_that_is_not_tracked() {
+    let mut app = game();
+    let world = app.world_mut();
+    let camera = world.spawn((CheckpointExempt, enemy(1, ""), at(0.0))).id();
+    let platform = world.spawn((Health(1), at(0.0))).id();
+    world.save_checkpoint();
+    world.entity_mut(camera).insert(enemy(2, ""));
+    world.entity_mut(platform).insert((Health(2), at(1.0)));
+    let [found] = &checkpoint_bevy::find_forgotten(world)[..] else { panic!("expected one") };
+    assert_eq!((&*found.name, &*found.line), ("Health", "#[require(CheckpointAware)]"));
+}

@@ -58,6 +58,8 @@ struct Run {
     level: Level,
     slots: BTreeMap<u32, Level>,
     frames: Vec<Level>,
+    /// The index of the frame last recorded or restored.
+    position: usize,
     /// The present id of each thing.
     ids: Vec<Entity>,
     /// Things that met a plain `despawn`, and so may change id.
@@ -91,9 +93,10 @@ impl Run {
             let prop = || (Prop, Key(u32::MAX), at(0.0));
             scenery.push(app.world_mut().spawn((prop(), children![prop()])).id());
         }
-        let (level, slots, frames, ids, despawned) = Default::default();
+        let (level, slots, frames, position, ids, despawned) = Default::default();
         let (rng, simple) = (Rng::with_seed(seed), seed % 5 < 2);
-        let mut run = Self { app, rng, simple, scenery, level, slots, frames, ids, despawned };
+        let mut run =
+            Self { app, rng, simple, scenery, level, slots, frames, position, ids, despawned };
         (0..if seed.is_multiple_of(7) { 150 } else { 0 }).for_each(|_| run.spawn());
         run
     }
@@ -242,15 +245,23 @@ impl Run {
             }
             6..=7 if !self.simple => {
                 world.record_frame();
+                self.frames.truncate(self.position + 1);
                 self.frames.push(self.level.clone());
                 self.frames.drain(..self.frames.len().saturating_sub(FRAME_LIMIT));
+                self.position = self.frames.len() - 1;
             }
             8 => {
-                let back = slot as usize;
-                assert_eq!(world.rewind(back).is_ok(), back < self.frames.len());
-                if back < self.frames.len() {
-                    self.frames.truncate(self.frames.len() - back);
-                    self.level = self.frames.last().unwrap().clone();
+                let steps = slot as usize;
+                let (result, index) = match self.rng.u8(..4) {
+                    0 => (world.forward(steps), Some(self.position + steps)),
+                    1 => (world.seek(steps), Some(steps)),
+                    _ => (world.rewind(steps), self.position.checked_sub(steps)),
+                };
+                let index = index.filter(|&index| index < self.frames.len());
+                assert_eq!(result.is_ok(), index.is_some());
+                if let Some(index) = index {
+                    self.position = index;
+                    self.level = self.frames[index].clone();
                 }
             }
             9 => self.app.update(),

@@ -243,3 +243,28 @@ fn a_panic_in_one_despawn_does_not_leak_the_others() {
     world.clear_checkpoints();
     assert_eq!(coins.into_iter().filter(|&coin| world.exists(coin)).count(), 1);
 }
+
+#[test]
+fn frames_stay_ahead_of_a_rewind_until_the_next_is_recorded() {
+    let mut app = game();
+    let world = app.world_mut();
+    let mut bullets = Vec::new();
+    for hp in 0..5 {
+        bullets.push(world.root(Health(hp)));
+        world.record_frame();
+    }
+    let counts = |world: &mut World| {
+        let saved = world.resource::<Checkpoints>();
+        (saved.frames(), saved.frames_ahead(), world.all::<With<Health>>().len())
+    };
+    world.rewind(3).unwrap();
+    assert_eq!(counts(world), (2, 3, 2));
+    world.forward(2).unwrap();
+    assert_eq!(counts(world), (4, 1, 4));
+    assert_eq!(world.forward(2), Err(RestoreError::TooFarAhead { frames: 2, ahead: 1 }));
+    assert_eq!(world.seek(5), Err(RestoreError::NoSuchFrame { index: 5, recorded: 5 }));
+    world.seek(0).unwrap();
+    world.record_frame();
+    assert_eq!(counts(world), (2, 0, 1));
+    assert!(!world.exists(bullets[1]));
+}

@@ -5,8 +5,9 @@
 
 use alloc::vec::Vec;
 
-use super::plan::{Plan, Plans, Source, Steps};
-use crate::inspect::schema::{Form, Schema};
+use super::plan::{FieldSource, Plan, Plans, Steps};
+use crate::model::records::{RecordOps, by_size};
+use crate::tables::schema::{Form, Schema};
 
 /// Few enough records to stay in the cache from one move to the next.
 pub const BATCH: usize = 128;
@@ -46,7 +47,11 @@ impl<'p> Bulk<'p> {
         let [from, to] = plans.plans[plan].types;
         let mut bulk = Self { moves: Vec::new(), sizes: [old[from].size, new[to].size] };
         let fits = old[from].fixed && new[to].fixed && !bulk.sizes.contains(&0);
-        fits.then(|| bulk.flatten(plans, plan, [old, new], [0, 0])).flatten().map(|()| bulk)
+        if !fits {
+            return None;
+        }
+        bulk.flatten(plans, plan, [old, new], [0, 0])?;
+        Some(bulk)
     }
 
     fn flatten(
@@ -77,12 +82,13 @@ impl<'p> Bulk<'p> {
                     self.moves.push(Move { from: from + a, to: to + b, len, action: Action::Copy });
                 }
                 for step in fields {
-                    let (to, len) = (to + step.to.at, schemas[1][step.to.ty].size);
+                    let to = to + step.to.at;
+                    let len = schemas[1][step.to.ty].size;
                     match &step.source {
-                        Source::Saved(part, plan) => {
+                        FieldSource::Saved(part, plan) => {
                             self.flatten(plans, *plan, schemas, [from + part.at, to])?
                         }
-                        Source::Missing(default) => {
+                        FieldSource::Missing(default) => {
                             self.moves.push(Move {
                                 from,
                                 to,
@@ -90,7 +96,7 @@ impl<'p> Bulk<'p> {
                                 action: Action::Fill(default.as_deref()),
                             });
                         }
-                        Source::Migrate(_) => return None,
+                        FieldSource::Migrate(_) => return None,
                     }
                 }
             }
@@ -138,45 +144,27 @@ impl<'p> Bulk<'p> {
                         to[0] = tags[usize::from(from[0])]?;
                     }
                 }
-                Action::Fill(default) => match bases.filter(|it| !it.1 || default.is_none()) {
-                    Some((bases, _)) => {
-                        copy(bases.chunks_exact(new).map(|it| &it[to..]), targets, len)
+                Action::Fill(default) => {
+                    match bases.filter(|&(_, rebuilt)| !rebuilt || default.is_none()) {
+                        Some((bases, _)) => {
+                            copy(bases.chunks_exact(new).map(|base| &base[to..]), targets, len)
+                        }
+                        None => copy(core::iter::repeat(default?), targets, len),
                     }
-                    None => copy(core::iter::repeat(default?), targets, len),
-                },
+                }
             }
         }
         Some(())
     }
 }
 
-/// A short copy is two moves of a constant size, which may overlap, and no call to `memcpy`.
 #[inline]
 fn copy<'a, 'b>(
     sources: impl Iterator<Item = &'a [u8]>,
     targets: impl Iterator<Item = &'b mut [u8]>,
     len: usize,
 ) {
-    #[inline]
-    fn ends<'a, 'b, const N: usize>(
-        pairs: impl Iterator<Item = (&'a [u8], &'b mut [u8])>,
-        len: usize,
-    ) {
-        for (from, to) in pairs {
-            to[..N].copy_from_slice(&from[..N]);
-            to[len - N..len].copy_from_slice(&from[len - N..len]);
-        }
-    }
-    let pairs = sources.zip(targets);
-    match len {
-        1..=2 => ends::<1>(pairs, len),
-        3..=4 => ends::<2>(pairs, len),
-        5..=8 => ends::<4>(pairs, len),
-        9..=16 => ends::<8>(pairs, len),
-        17..=32 => ends::<16>(pairs, len),
-        33..=64 => ends::<32>(pairs, len),
-        _ => pairs.for_each(|(from, to)| to.copy_from_slice(&from[..len])),
-    }
+    by_size!(len, |ops| sources.zip(targets).for_each(|(from, to)| ops.copy(to, &from[..len])));
 }
 
 /// Writes an integer into more bytes.

@@ -5,15 +5,16 @@ use alloc::vec::Vec;
 use core::fmt;
 
 use super::contents::Contents;
-use super::origin::{Origin, mentions};
-use super::schema::Native;
-use super::{Error, envelope};
-use crate::codec::Codec;
-use crate::inspect::body::{Body, Group};
-use crate::inspect::capture::capture;
-use crate::inspect::schema::Schema;
-use crate::inspect::wire::Put;
-use crate::view::View;
+use super::manifest::{Manifest, entries_for_types};
+use super::schema::GameType;
+use super::{Error, contents};
+use crate::inspect::dump::capture;
+use crate::model::codec::Codec;
+use crate::model::shape::Shape;
+use crate::model::table::Role;
+use crate::tables::body::{Body, Table};
+use crate::tables::schema::Schema;
+use crate::tables::wire::Put;
 use crate::{Portable, Snapshot};
 
 /// A copy of the tagged state that borrows nothing, for another thread to encode and write.
@@ -34,9 +35,9 @@ use crate::{Portable, Snapshot};
 pub struct Capture {
     /// The header and the body.
     out: Vec<u8>,
-    natives: Vec<&'static Native>,
-    /// Each collection's origin, and what to append to it.
-    origins: Vec<(Arc<[u8]>, Vec<u8>)>,
+    game_types: Vec<&'static GameType>,
+    /// Each collection's manifest, and what to append to it.
+    manifests: Vec<(Arc<[u8]>, Vec<u8>)>,
 }
 
 impl Capture {
@@ -45,28 +46,42 @@ impl Capture {
         level: &T,
         snapshot: Option<&Snapshot<T>>,
     ) -> Result<Self, Error> {
-        let (mut out, mut origins) = (envelope::begin(version), Vec::new());
-        T::Codec::collections(level, &mut |it| origins.push(it.labels().origin.clone()));
-        let spare = origins.iter().flatten().map(|origin| origin.len()).sum();
-        let mut types = Vec::new();
-        let seen = &mut |view: View<'_>| types.push(registered(view));
-        let schemas = out.block(|out| capture(level, snapshot, out, spare, seen))?;
-        let natives = schemas.iter().map(|schema| native(schema)).collect();
-        let mut capture = Self { out, natives, origins: Vec::new() };
-        // Refuses now what a load would have to refuse later, when the game in progress is gone.
-        for ((group, origin), names) in capture.body().groups.iter().zip(&origins).zip(&types) {
+        let mut collections = Vec::new();
+        let mut without_loader = None;
+        T::Codec::collections(level, &mut |collection| match collection.loader() {
+            Some(loader) => collections.push((loader.labels().manifest.clone(), loader.columns())),
+            None => without_loader = Some(collection.name()),
+        });
+        if let Some(collection) = without_loader {
+            return Err(Error::NoLoader { collection });
+        }
+        let spare = collections
+            .iter()
+            .flat_map(|(manifest, _)| manifest)
+            .map(|manifest| manifest.len())
+            .sum();
+        let mut out = contents::begin(version);
+        let schemas = out.block(|out| capture(level, snapshot, out, spare))?;
+        let game_types = schemas.iter().map(|schema| game_type(schema)).collect();
+        let mut capture = Self { out, game_types, manifests: Vec::new() };
+
+        // Whatever the format, a load would refuse these, and by then the game in progress is gone.
+        let mut manifests = Vec::new();
+        for (table, (manifest, columns)) in capture.body().tables.iter().zip(collections) {
+            let names = sorted_names(table, columns);
             // One with no objects now counts too, since a load could give it the other's records.
-            if let Some([name, _]) = names.array_windows().find(|[a, b]| a == b) {
-                return Err(Error::same_name(group.name(), name));
+            if let Some([(_, name), _]) = names.array_windows().find(|[a, b]| a == b) {
+                return Err(Error::same_name(table.name(), name));
             }
-            if !can_be_placed(group, origin.as_deref())? {
-                return Err(Error::NotMarked { collection: group.name().into() });
+            if !can_be_placed(table, manifest.as_deref())? {
+                return Err(Error::NotMarked { collection: table.name().into() });
             }
+            let manifest = manifest.unwrap_or_default();
+            let kinds = names.iter().filter(|(role, _)| *role == Role::Kind).map(|&(_, name)| name);
+            let more = entries_for_types(&manifest, kinds);
+            manifests.push((manifest, more));
         }
-        for (origin, names) in origins.into_iter().map(Option::unwrap_or_default).zip(types) {
-            let more = mentions(&origin, names);
-            capture.origins.push((origin, more));
-        }
+        capture.manifests = manifests;
         Ok(capture)
     }
 
@@ -76,16 +91,19 @@ impl Capture {
     ///
     /// If no load could read them back: they are past the limits, or serde refuses its own output.
     pub fn into_bytes(self) -> Result<Vec<u8>, Error> {
-        let Self { mut out, natives, origins } = self;
-        out.block(|out| natives.iter().for_each(|native| out.put_block(&native.encoded)));
+        let Self { mut out, game_types, manifests } = self;
+        out.block(|out| game_types.iter().for_each(|game_type| out.put_block(&game_type.encoded)));
         out.block(|out| {
-            for (origin, more) in &origins {
-                out.block(|out| [origin, &more[..]].into_iter().for_each(|part| out.put(part)));
+            for (manifest, more) in &manifests {
+                out.block(|out| {
+                    out.put(manifest);
+                    out.put(more);
+                });
             }
         });
-        let bytes = envelope::seal(out)?;
-        if natives.iter().any(|native| native.needs_proof) {
-            Contents::open(&bytes, |_| &natives)?.validate()?;
+        let bytes = contents::seal(out)?;
+        if game_types.iter().any(|game_type| game_type.needs_proof) {
+            Contents::open(&bytes, |_| &game_types)?.validate()?;
         }
         Ok(bytes)
     }
@@ -112,38 +130,45 @@ impl Capture {
     }
 
     fn body(&self) -> Body<'_> {
-        let schemas = self.natives.iter().map(|native| &**native.schema);
-        Body::parse(&self.out[envelope::HEADER + 8..], schemas).expect("just written")
+        let schemas = self.game_types.iter().map(|game_type| &**game_type.schema);
+        Body::parse(&self.out[contents::HEADER + 8..], schemas).expect("just written")
     }
 }
 
-fn native(schema: &Schema) -> &'static Native {
-    Native::of(schema.shape.expect("a capture has only the game's own types"))
+fn game_type(schema: &Schema) -> &'static GameType {
+    GameType::of(schema.shape.expect("a capture has only the game's own types"))
 }
 
 /// Whether a load can tell the level's own objects, or else build every one.
-fn can_be_placed(group: &Group<'_>, origin: Option<&[u8]>) -> Result<bool, Error> {
-    Ok(match origin {
-        Some(origin) => Origin::parse(origin)?.is_none_or(|origin| origin.precedes(group)),
-        None => group.columns.iter().all(|column| {
-            let native = native(column.schema);
-            let builds = |(_, slot): (_, usize)| native.can_build(group.states[slot]);
-            (native.whole && group.tree.is_none()) || group.rows(column).all(builds)
+fn can_be_placed(table: &Table<'_>, manifest: Option<&[u8]>) -> Result<bool, Error> {
+    Ok(match manifest {
+        Some(manifest) => {
+            Manifest::parse(manifest)?.is_none_or(|manifest| manifest.precedes(table))
+        }
+        None => table.columns.iter().filter(|column| !column.is_transform).all(|column| {
+            let game_type = game_type(column.schema);
+            let builds = |(_, slot): (_, usize)| game_type.can_build(table.states[slot]);
+            (game_type.whole && table.hierarchy.is_none()) || table.rows(column).all(builds)
         }),
     })
 }
 
-/// The names of the types that a registry knows, sorted. None for a pool.
-fn registered(view: View<'_>) -> Vec<&'static str> {
-    let columns = view.columns().filter(|_| view.tree.is_some());
+/// The types that a collection knows. None for a pool, whose type is not found by its name.
+fn sorted_names(
+    table: &Table<'_>,
+    columns: Vec<(Role, &'static Shape)>,
+) -> Vec<(Role, &'static str)> {
+    let columns = columns.into_iter().filter(|_| !table.is_pool());
     let mut names: Vec<_> =
-        columns.map(|it| Schema::or_empty(it.shape()).0.name.as_str()).collect();
+        columns.map(|(role, shape)| (role, Schema::or_empty(shape).0.name.as_str())).collect();
     names.sort_unstable();
     names
 }
 
 impl fmt::Debug for Capture {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Capture").field("of", &self.natives[0].schema.name).finish_non_exhaustive()
+        f.debug_struct("Capture")
+            .field("of", &self.game_types[0].schema.name)
+            .finish_non_exhaustive()
     }
 }

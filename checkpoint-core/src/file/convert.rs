@@ -9,12 +9,12 @@ use core::cell::RefCell;
 use super::Error;
 use super::bulk::{self, BATCH, Bulk};
 use super::error::Outcome;
-use super::ids::Ids;
-use super::migrate::{Migrations, Record};
-use super::plan::{Entry, Plan, Plans, Rules, Source, Step, Steps};
-use crate::arena::Writer;
-use crate::inspect::schema::{Schema, Type};
-use crate::inspect::value::Value;
+use super::hooks::{Migrations, Record};
+use super::pairing::Ids;
+use super::plan::{FieldSource, FieldStep, Plan, Plans, Rules, Steps, TypedPlan};
+use crate::model::arena::Writer;
+use crate::tables::cursor::Value;
+use crate::tables::schema::{Schema, Type};
 
 /// A list of this many elements repays the making of a [`Bulk`].
 const MANY: usize = 8;
@@ -136,7 +136,7 @@ impl Converter<'_> {
         at: usize,
         out: &mut Vec<u8>,
     ) -> Outcome {
-        let Entry { types: [_, ty], plan } = &self.plans.plans[plan];
+        let TypedPlan { types: [_, ty], plan } = &self.plans.plans[plan];
         let new = &self.new[*ty];
         match plan {
             Plan::Copy => place(old.record, old.tail, at, out),
@@ -180,7 +180,7 @@ impl Converter<'_> {
         {
             let start = out.len();
             out.reserve(old.count() * bulk.sizes[1]);
-            if old.tail.chunks(BATCH * bulk.sizes[0]).all(|it| bulk.append(it, None, out)) {
+            if old.tail.chunks(BATCH * bulk.sizes[0]).all(|batch| bulk.append(batch, None, out)) {
                 return Ok(());
             }
             out.truncate(start);
@@ -208,16 +208,16 @@ impl Converter<'_> {
             record[to..to + len].copy_from_slice(&old.record[from..from + len]);
         }
         let base = base.filter(|base| base.value.tag() == steps.tag);
-        for Step { to, source, label } in &steps.fields {
+        for FieldStep { to, source, label } in &steps.fields {
             let base = base.map(|base| Base { value: base.value.field(to.index), ..base });
             match *source {
-                Source::Saved(from, plan) => {
+                FieldSource::Saved(from, plan) => {
                     self.value(plan, old.field(from.index), base, at + to.at, out)
                 }
-                Source::Missing(ref default) => {
+                FieldSource::Missing(ref default) => {
                     self.missing(to.ty, default.as_deref(), base, at + to.at, out)
                 }
-                Source::Migrate(migration) => {
+                FieldSource::Migrate(migration) => {
                     self.migrate(migration, old, to.ty, base, at + to.at, out)
                 }
             }

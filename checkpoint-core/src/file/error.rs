@@ -1,7 +1,6 @@
 //! Why a save or a load was refused.
 
 use alloc::string::String;
-use core::{error, fmt};
 use std::io;
 
 use super::{FORMAT_VERSION, MAX_BYTES, MAX_DEPTH};
@@ -19,24 +18,32 @@ use crate::inspect;
 /// assert_eq!(score, 0);
 /// # Ok::<(), Error>(())
 /// ```
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// There is no file at that path: the usual sign of a new game.
+    #[error("there is no save file")]
     NotFound,
     /// The file could not be read or written.
+    #[error("the save file could not be read or written: {0}")]
     Io(io::Error),
     /// The file has no bytes at all.
+    #[error("the save file is empty")]
     Empty,
     /// The file is not a save.
+    #[error("this is not a save file")]
     Foreign,
     /// The file ends early.
+    #[error("the save file is cut short")]
     Truncated,
     /// The file has been changed since it was written. Says what is wrong with it.
+    #[error("the save file is corrupt: {0}")]
     Corrupt(&'static str),
     /// The file is in this format, which came after [`FORMAT_VERSION`].
+    #[error("the save file is in format {0}, and this game reads up to {FORMAT_VERSION}")]
     NewerFormat(u32),
     /// The file is from a later [version](super::Format::version) of the game.
+    #[error("the save file is from version {saved} of the game, and this is {game}")]
     NewerGame {
         /// The file's version.
         saved: u32,
@@ -44,10 +51,19 @@ pub enum Error {
         game: u32,
     },
     /// The save is over [`MAX_BYTES`], or counts far more empty values than it has bytes.
+    #[error(
+        "the save is over the limit of {MAX_BYTES} bytes, or counts millions of values that \
+         have no bytes"
+    )]
     TooLarge,
     /// The save nests deeper than [`MAX_DEPTH`].
+    #[error("the save nests deeper than the limit of {MAX_DEPTH}")]
     TooDeep,
     /// The file is a save of another type.
+    #[error(
+        "the file is a save of `{saved}`, not `{expected}`; if the type was renamed, add \
+         `#[checkpoint(alias = \"{saved}\")]`"
+    )]
     WrongType {
         /// The type in the file.
         saved: String,
@@ -55,6 +71,7 @@ pub enum Error {
         expected: String,
     },
     /// A field cannot take what the file has for it.
+    #[error("`{field}` cannot be loaded: {reason}")]
     Incompatible {
         /// The field, as `Type.field`.
         field: String,
@@ -62,6 +79,10 @@ pub enum Error {
         reason: String,
     },
     /// A pool or registry was not built as it was for the save, and keys do not explain how.
+    #[error(
+        "`{collection}` is not built as it was for the save: {reason}; a save survives such \
+         changes to the objects that have been given keys with `set_key`"
+    )]
     LevelChanged {
         /// The pool or registry.
         collection: String,
@@ -69,6 +90,7 @@ pub enum Error {
         reason: String,
     },
     /// The save has an object that the level lacks and cannot build.
+    #[error("`{object}` cannot be rebuilt: {reason}")]
     CannotRebuild {
         /// The object, as `world[Enemy 17]`.
         object: String,
@@ -76,17 +98,29 @@ pub enum Error {
         reason: &'static str,
     },
     /// [`mark_built`](super::mark_built) is needed, and had not been called at the moment saved.
+    #[error(
+        "a load could not tell which objects in `{collection}` belong to the level; call \
+         `file::mark_built(&mut level)` once it is built, before play and before snapshots"
+    )]
     NotMarked {
         /// The pool or registry that needs it.
         collection: String,
     },
     /// Two objects of one type have the same key, or two types in a registry the same name.
+    #[error("a save file cannot tell apart {what}")]
     Duplicate {
         /// The two objects, or the name.
         what: String,
     },
+    /// An engine's collection has no [`loader`](crate::engine::Collection::loader).
+    #[error("a `{collection}` cannot be loaded from a file, and so is not saved to one")]
+    NoLoader {
+        /// Its type.
+        collection: &'static str,
+    },
     /// A field has no bytes, or the snapshot does not fit.
-    Inspect(inspect::Error),
+    #[error(transparent)]
+    Inspect(#[from] inspect::Error),
 }
 
 impl Error {
@@ -121,65 +155,8 @@ pub fn ensure(sound: bool, fault: &'static str) -> Result<(), Error> {
     if sound { Ok(()) } else { Err(Error::Corrupt(fault)) }
 }
 
-impl From<inspect::Error> for Error {
-    fn from(error: inspect::Error) -> Self {
-        Self::Inspect(error)
-    }
-}
-
 impl From<crate::RestoreError> for Error {
     fn from(error: crate::RestoreError) -> Self {
         Self::Inspect(error.into())
     }
 }
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::NotFound => f.write_str("there is no save file"),
-            Self::Io(error) => write!(f, "the save file could not be read or written: {error}"),
-            Self::Empty => f.write_str("the save file is empty"),
-            Self::Foreign => f.write_str("this is not a save file"),
-            Self::Truncated => f.write_str("the save file is cut short"),
-            Self::Corrupt(fault) => write!(f, "the save file is corrupt: {fault}"),
-            Self::NewerFormat(format) => write!(
-                f,
-                "the save file is in format {format}, and this game reads up to {FORMAT_VERSION}"
-            ),
-            Self::NewerGame { saved, game } => {
-                write!(f, "the save file is from version {saved} of the game, and this is {game}")
-            }
-            Self::TooLarge => write!(
-                f,
-                "the save is over the limit of {MAX_BYTES} bytes, or counts millions of values \
-                 that have no bytes"
-            ),
-            Self::TooDeep => write!(f, "the save nests deeper than the limit of {MAX_DEPTH}"),
-            Self::WrongType { saved, expected } => write!(
-                f,
-                "the file is a save of `{saved}`, not `{expected}`; if the type was renamed, add \
-                 `#[checkpoint(alias = \"{saved}\")]`"
-            ),
-            Self::Incompatible { field, reason } => {
-                write!(f, "`{field}` cannot be loaded: {reason}")
-            }
-            Self::LevelChanged { collection, reason } => write!(
-                f,
-                "`{collection}` is not built as it was for the save: {reason}; a save survives \
-                 such changes to the objects that have been given keys with `set_key`"
-            ),
-            Self::CannotRebuild { object, reason } => {
-                write!(f, "`{object}` cannot be rebuilt: {reason}")
-            }
-            Self::NotMarked { collection } => write!(
-                f,
-                "a load could not tell which objects in `{collection}` belong to the level; call \
-                 `file::mark_built(&mut level)` once it is built, before play and before snapshots"
-            ),
-            Self::Duplicate { what } => write!(f, "a save file cannot tell apart {what}"),
-            Self::Inspect(error) => error.fmt(f),
-        }
-    }
-}
-
-impl error::Error for Error {}

@@ -3,12 +3,14 @@
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::fmt;
+use core::marker::PhantomData;
 #[cfg(not(target_family = "wasm"))]
 use std::path::Path;
 
-use super::construct::{Constructor, Given, Holds};
-use super::migrate::Migration;
+use super::hooks::{Constructor, Given, Migration};
+use super::load::load;
 use super::{Capture, Error, Record};
+use crate::model::load::Holds;
 use crate::{Checkpoint, Portable, Snapshot};
 
 /// How a game saves and loads a `T`, where [`save`](super::save) and [`load`](super::load) are not
@@ -26,7 +28,7 @@ use crate::{Checkpoint, Portable, Snapshot};
 pub struct Format<'a, T> {
     pub(super) version: u32,
     pub(super) migrations: Vec<Migration<'a>>,
-    pub(super) constructors: Vec<Box<dyn Constructor<T> + 'a>>,
+    pub(super) constructors: Vec<Box<dyn Constructor<T> + Send + Sync + 'a>>,
 }
 
 impl<'a, T: Portable> Format<'a, T> {
@@ -72,7 +74,7 @@ impl<'a, T: Portable> Format<'a, T> {
         mut self,
         version: u32,
         target: &str,
-        hook: impl Fn(Record<'_>) -> Result<V, Error> + 'a,
+        hook: impl Fn(Record<'_>) -> Result<V, Error> + Send + Sync + 'a,
     ) -> Self {
         self.migrations.push(Migration::new(version, target, hook));
         self.version(version)
@@ -109,13 +111,45 @@ impl<'a, T: Portable> Format<'a, T> {
     pub fn constructor<O: Checkpoint + 'a, C: Holds<O> + 'a>(
         mut self,
         collection: fn(&mut T) -> &mut C,
-        make: impl Fn(Record<'_>) -> Result<O, Error> + 'a,
+        make: impl Fn(Record<'_>) -> Result<O, Error> + Send + Sync + 'a,
     ) -> Self
     where
         T: 'a,
     {
-        self.constructors.push(Box::new(Given { collection, make: Box::new(make) }));
+        self.constructors.push(Box::new(Given { collection, make, object: PhantomData }));
         self
+    }
+
+    /// As [`constructor`](Self::constructor), for a `make` that cannot cross threads, such as one
+    /// that uses an `Rc` of the game's assets. It comes after the other settings.
+    ///
+    /// ```
+    /// use checkpoint_core::{Checkpoint, Pool, file};
+    /// use std::rc::Rc;
+    ///
+    /// #[derive(Checkpoint)]
+    /// struct Bat { #[checkpoint] hp: u8, sprite: Rc<str> }
+    ///
+    /// let sprite = Rc::<str>::from("bat.png");
+    /// let format = file::Format::new()
+    ///     .local_constructor(|bats: &mut Pool<Bat>| bats, |_| Ok(Bat { hp: 0, sprite: sprite.clone() }));
+    ///
+    /// let (mut played, mut fresh) = (Pool::new(), Pool::new());
+    /// file::mark_built(&mut played)?;
+    /// let bat = played.spawn(Bat { hp: 3, sprite: sprite.clone() });
+    /// format.from_bytes(&format.capture(&played)?.into_bytes()?, &mut fresh)?;
+    /// assert_eq!(fresh[bat].hp, 3);
+    /// # Ok::<(), file::Error>(())
+    /// ```
+    pub fn local_constructor<O: Checkpoint + 'a, C: Holds<O> + 'a>(
+        self,
+        collection: fn(&mut T) -> &mut C,
+        make: impl Fn(Record<'_>) -> Result<O, Error> + 'a,
+    ) -> LocalFormat<'a, T>
+    where
+        T: 'a,
+    {
+        LocalFormat { shared: self, constructors: Vec::new() }.local_constructor(collection, make)
     }
 
     /// Copies `level` as it is now. See [`Capture`] for an example.
@@ -177,7 +211,7 @@ impl<'a, T: Portable> Format<'a, T> {
     ///
     /// See [`Error`]. The level is untouched.
     pub fn from_bytes(&self, bytes: &[u8], level: &mut T) -> Result<(), Error> {
-        super::load::load(self, bytes, level)
+        load(self, &[], bytes, level)
     }
 }
 
@@ -190,5 +224,61 @@ impl<T: Portable> Default for Format<'_, T> {
 impl<T> fmt::Debug for Format<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Format").field("version", &self.version).finish_non_exhaustive()
+    }
+}
+
+/// A [`Format`] with [constructors that stay on one thread](Format::local_constructor). It derefs to
+/// the `Format` for saving.
+#[must_use]
+pub struct LocalFormat<'a, T> {
+    shared: Format<'a, T>,
+    constructors: Vec<Box<dyn Constructor<T> + 'a>>,
+}
+
+impl<'a, T: Portable> LocalFormat<'a, T> {
+    /// Adds another, as [`Format::local_constructor`] does.
+    pub fn local_constructor<O: Checkpoint + 'a, C: Holds<O> + 'a>(
+        mut self,
+        collection: fn(&mut T) -> &mut C,
+        make: impl Fn(Record<'_>) -> Result<O, Error> + 'a,
+    ) -> Self
+    where
+        T: 'a,
+    {
+        self.constructors.push(Box::new(Given { collection, make, object: PhantomData }));
+        self
+    }
+
+    /// As [`Format::load`].
+    ///
+    /// # Errors
+    ///
+    /// See [`Error`]. The level is untouched.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn load(&self, path: impl AsRef<Path>, level: &mut T) -> Result<(), Error> {
+        self.from_bytes(&super::read(path)?, level)
+    }
+
+    /// As [`Format::from_bytes`].
+    ///
+    /// # Errors
+    ///
+    /// See [`Error`]. The level is untouched.
+    pub fn from_bytes(&self, bytes: &[u8], level: &mut T) -> Result<(), Error> {
+        load(&self.shared, &self.constructors, bytes, level)
+    }
+}
+
+impl<'a, T> core::ops::Deref for LocalFormat<'a, T> {
+    type Target = Format<'a, T>;
+
+    fn deref(&self) -> &Format<'a, T> {
+        &self.shared
+    }
+}
+
+impl<T> fmt::Debug for LocalFormat<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("LocalFormat").field(&self.shared).finish()
     }
 }

@@ -36,26 +36,18 @@
 
 mod bulk;
 mod capture;
-mod checks;
-mod commit;
-mod construct;
 mod contents;
 mod convert;
 #[cfg(not(target_family = "wasm"))]
 mod disk;
-mod envelope;
 mod error;
 mod format;
-mod ids;
-mod keys;
+mod hooks;
 mod load;
-mod migrate;
-mod origin;
+mod manifest;
 mod pairing;
-mod pending;
 mod plan;
 mod prepare;
-mod prints;
 mod schema;
 mod validate;
 
@@ -64,14 +56,14 @@ use alloc::vec::Vec;
 use std::path::Path;
 
 pub use self::capture::Capture;
-pub use self::construct::Holds;
 #[cfg(not(target_family = "wasm"))]
 pub use self::disk::read;
 pub use self::error::Error;
-pub use self::format::Format;
-pub use self::migrate::Record;
+pub use self::format::{Format, LocalFormat};
+pub use self::hooks::Record;
 use crate::Portable;
 use crate::inspect::Dump;
+pub use crate::model::load::Holds;
 
 /// The version of the file format that is written. Every earlier one is read.
 pub const FORMAT_VERSION: u32 = 1;
@@ -179,5 +171,5 @@ pub fn dump(bytes: &[u8]) -> Result<Dump, Error> {
 /// # Ok::<(), file::Error>(())
 /// ```
 pub fn version(bytes: &[u8]) -> Result<u32, Error> {
-    envelope::open(bytes).map(|(version, _)| version)
+    contents::open_envelope(bytes).map(|(version, _)| version)
 }

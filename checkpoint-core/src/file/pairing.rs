@@ -8,26 +8,30 @@ use alloc::collections::BTreeSet;
 use alloc::string::String;
 use alloc::vec::Vec;
 use alloc::{format, vec};
+use core::cell::RefCell;
 
+use fixedbitset::FixedBitSet;
 use hashbrown::HashMap;
 
 use super::Error;
 use super::error::ensure;
-use super::migrate::Migrations;
-use super::origin::{Kind, Origin, id};
-use super::schema::Native;
+use super::hooks::Migrations;
+use super::manifest::{BuiltObjects, Manifest, id};
+use super::schema::GameType;
 use crate::AnyId;
-use crate::inspect::body::{Group, Word, state, word};
-use crate::install::Install;
-use crate::objects::roster::Stamp;
+use crate::model::load::Load;
+use crate::model::shape::Form;
+use crate::model::table::{Role, Slot, Word, number};
+use crate::tables::body::{Table, state};
+use crate::tables::schema::{Type, short_name};
 
 /// A saved collection, laid over one of the level's.
 pub struct Pairing<'a> {
-    pub group: &'a Group<'a>,
-    /// The level's types, by kind.
-    pub natives: &'a [&'static Native],
-    /// The kind of each saved column, if the level knows its type.
-    pub kinds: Vec<Option<usize>>,
+    pub table: &'a Table<'a>,
+    /// The level's columns.
+    pub game_types: &'a [(Role, &'static GameType)],
+    /// The level's column for each saved one, if it knows the type.
+    pub columns: Vec<Option<usize>>,
     /// For each of the level's slots: whether its object outlives the load, and its generation then.
     pub stays: Vec<bool>,
     pub generations: Cow<'a, [Word]>,
@@ -52,29 +56,32 @@ impl Moves {
 /// The objects of one type that the save's level and this one were built with.
 #[derive(Clone, Copy)]
 struct Built<'k> {
-    saved: &'k Kind<'k>,
+    saved: &'k BuiltObjects<'k>,
     /// Empty for all but the first of several saved types that have become one.
-    level: &'k Kind<'k>,
-    /// The type's place in the level's origin.
+    level: &'k BuiltObjects<'k>,
+    /// The type's place in the level's manifest.
     home: Option<usize>,
 }
 
 impl<'a> Pairing<'a> {
     /// Pairs no objects, which is right for a save of a level that was never marked.
-    pub fn new(group: &'a Group<'a>, natives: &'a [&'static Native]) -> Result<Self, Error> {
-        let (stays, generations) = (vec![false; group.states.len()], group.generations.into());
+    pub fn new(
+        table: &'a Table<'a>,
+        game_types: &'a [(Role, &'static GameType)],
+    ) -> Result<Self, Error> {
         let mut pairing = Self {
-            group,
-            natives,
-            kinds: vec![],
-            stays,
-            generations,
+            table,
+            game_types,
+            columns: vec![],
+            stays: vec![false; table.states.len()],
+            generations: table.generations.into(),
             lost: vec![],
             retired: BTreeSet::new(),
             moves: None,
         };
-        let kinds = group.columns.iter().map(|column| pairing.kind(&column.schema.name));
-        pairing.kinds = kinds.collect::<Result<_, _>>()?;
+        let columns =
+            table.columns.iter().map(|column| pairing.column(column.role, &column.schema.name));
+        pairing.columns = columns.collect::<Result<_, _>>()?;
         Ok(pairing)
     }
 
@@ -86,35 +93,47 @@ impl<'a> Pairing<'a> {
     }
 
     fn saved_id(&self, slot: usize) -> AnyId {
-        id(slot, word(self.group.generations[slot]))
+        id(slot, number(self.table.generations[slot]))
     }
 
-    fn kind(&self, name: &str) -> Result<Option<usize>, Error> {
-        if self.group.tree.is_none() {
+    /// The level's column for a saved type.
+    fn column(&self, role: Role, name: &str) -> Result<Option<usize>, Error> {
+        if self.table.is_pool() && matches!(self.game_types, [(Role::Kind, _)]) {
             return Ok(Some(0));
         }
-        let natives = || self.natives.iter().enumerate();
-        let mut exact = natives().filter(|(_, it)| it.schema.name == name);
-        let found = exact.next().or_else(|| natives().find(|(_, it)| it.is_called(name)));
+        let game_types = || {
+            let all = self.game_types.iter().enumerate();
+            all.filter_map(|(column, &(own_role, game_type))| {
+                (own_role == role).then_some((column, game_type))
+            })
+        };
+        let mut exact = game_types().filter(|(_, game_type)| game_type.schema.name == name);
+        let found =
+            exact.next().or_else(|| game_types().find(|(_, game_type)| game_type.is_called(name)));
         match exact.next() {
-            Some(_) => Err(Error::same_name(self.group.name(), name)),
-            None => Ok(found.map(|(kind, _)| kind)),
+            Some(_) => Err(Error::same_name(self.table.name(), name)),
+            None => Ok(found.map(|(column, _)| column)),
         }
     }
 
     /// Pairs the objects that the save's level and this one were built with.
     pub fn pair(
         &mut self,
-        [saved, level]: [&Origin<'_>; 2],
-        live: &mut dyn Install,
+        [saved, level]: [&Manifest<'_>; 2],
+        live: &mut dyn Load,
         migrations: &Migrations<'_>,
     ) -> Result<(), Error> {
-        let none = Kind::default();
+        let none = BuiltObjects::default();
         let mut unmatched: Vec<_> = level.0.iter().map(Some).collect();
         let mut built = Vec::new();
         for saved in &saved.0 {
-            let name = self.kind(saved.name)?.map(|kind| self.natives[kind].schema.name.as_str());
-            self.retired.extend(name.is_none().then(|| saved.name.into()));
+            let column = self.column(Role::Kind, saved.name)?;
+            let name = column.map(|column| self.game_types[column].1.schema.name.as_str());
+            // The objects of a table with no kinds are listed with no name.
+            let name = name.or(Some("").filter(|_| saved.name.is_empty()));
+            if name.is_none() {
+                self.retired.insert(saved.name.into());
+            }
             let home = level.0.iter().position(|level| Some(level.name) == name);
             let level = home.and_then(|home| unmatched[home].take()).unwrap_or(&none);
             built.push(Built { saved, level, home });
@@ -125,11 +144,11 @@ impl<'a> Pairing<'a> {
         }));
         for &built in &built {
             if let Some(reason) = difference(built, migrations) {
-                return Err(Error::LevelChanged { collection: self.group.name().into(), reason });
+                return Err(Error::LevelChanged { collection: self.table.name().into(), reason });
             }
         }
-        if built.iter().all(|it| it.saved.has_same_ids(it.level)) {
-            self.keep_in_place(level, &live.roster().stamps);
+        if built.iter().all(|objects| objects.saved.has_same_ids(objects.level)) {
+            self.keep_in_place(level, live.slots());
         } else {
             self.renumber(&built, live)?;
         }
@@ -137,13 +156,12 @@ impl<'a> Pairing<'a> {
         Ok(())
     }
 
-    fn keep_in_place(&mut self, origin: &Origin<'_>, stamps: &[Stamp]) {
-        for (slots, generation) in origin.runs() {
+    fn keep_in_place(&mut self, manifest: &Manifest<'_>, present: &[Slot]) {
+        for (slots, generation) in manifest.runs() {
             for slot in slots {
-                let saved = self.group.states[slot] != state::VACANT
-                    && word(self.group.generations[slot]) == generation;
-                let stamp = stamps.get(slot).copied().unwrap_or_default();
-                let live = stamp.epoch != 0 && stamp.generation as usize == generation;
+                let saved = self.table.states[slot] != state::VACANT
+                    && number(self.table.generations[slot]) == generation;
+                let live = is_alive(present, id(slot, generation));
                 self.stays[slot] = saved && live;
                 if saved && !live {
                     self.lost.push(slot);
@@ -152,39 +170,44 @@ impl<'a> Pairing<'a> {
         }
     }
 
-    fn renumber(&mut self, built: &[Built<'_>], live: &mut dyn Install) -> Result<(), Error> {
-        let (group, live_order) = (self.group, live.tree().map(|tree| tree.order()));
-        let roster = &*live.roster();
+    fn renumber(&mut self, built: &[Built<'_>], live: &mut dyn Load) -> Result<(), Error> {
+        let table = self.table;
+        let live_order = live.hierarchy().map(|hierarchy| hierarchy.order());
+        let present = live.slots();
         let (pairs, added) = pair_ids(built)?;
         let last = pairs.values().flatten().map(|id| id.index() + 1).max().unwrap_or(0);
-        let mut generations: Vec<_> = roster.stamps.iter().map(|it| it.generation).collect();
+        let mut generations: Vec<_> = present.iter().map(|slot| slot.generation).collect();
         generations.resize(generations.len().max(last), 0);
         self.stays = vec![false; generations.len()];
-        let mut taken = self.stays.clone();
+        let mut taken = FixedBitSet::with_capacity(generations.len());
 
         // What was spawned under an object that the level no longer has goes with it.
-        let (mut dropped, mut spawned) = (vec![false; group.states.len()], Vec::new());
-        for (slot, parent) in group.order() {
+        let mut dropped = FixedBitSet::with_capacity(table.states.len());
+        let mut spawned = Vec::new();
+        for (slot, parent) in table.order() {
             match pairs.get(&self.saved_id(slot)) {
                 Some(&Some(id)) => {
                     generations[id.index()] = id.generation.get();
-                    (taken[id.index()], self.stays[id.index()]) = (true, roster.key(id).is_some());
-                    self.lost.extend(roster.key(id).is_none().then(|| id.index()));
+                    taken.insert(id.index());
+                    self.stays[id.index()] = is_alive(present, id);
+                    if !self.stays[id.index()] {
+                        self.lost.push(id.index());
+                    }
                 }
-                None if group.tree.is_none() || !dropped[parent] => spawned.push(slot),
-                _ => dropped[slot] = true,
+                None if table.hierarchy.is_none() || !dropped[parent] => spawned.push(slot),
+                _ => dropped.insert(slot),
             }
         }
         // And what the level has gained under an object that the save lacks goes with that.
-        let mut gained = vec![false; generations.len()];
-        added
-            .iter()
-            .filter(|&&id| roster.key(id).is_some())
-            .for_each(|id| gained[id.index()] = true);
+        let mut gained = FixedBitSet::with_capacity(generations.len());
+        for id in added.iter().filter(|&&id| is_alive(present, id)) {
+            gained.insert(id.index());
+        }
         let flat = || added.iter().map(|id| (id.index(), 0)).collect();
         for (slot, parent) in live_order.unwrap_or_else(flat) {
-            if gained.get(slot) == Some(&true) && (parent == 0 || self.stays[parent]) {
-                (taken[slot], self.stays[slot]) = (true, true);
+            if gained.contains(slot) && (parent == 0 || self.stays[parent]) {
+                taken.insert(slot);
+                self.stays[slot] = true;
             }
         }
         let mut moves: HashMap<_, _> =
@@ -192,8 +215,9 @@ impl<'a> Pairing<'a> {
         for id in moves.values().filter(|id| !taken[id.index()]) {
             generations[id.index()] = generations[id.index()].max(id.generation.get());
         }
-        let mut free =
-            (usize::from(group.tree.is_some())..).filter(|&it| taken.get(it) != Some(&true));
+        let reserves_zero =
+            table.hierarchy.is_some() || table.columns.iter().any(|column| column.slots.is_some());
+        let mut free = (usize::from(reserves_zero)..).filter(|&slot| !taken.contains(slot));
         spawned.sort_unstable();
         for (saved, slot) in spawned.into_iter().zip(&mut free) {
             generations.resize(generations.len().max(slot + 1), 0);
@@ -207,13 +231,22 @@ impl<'a> Pairing<'a> {
     }
 }
 
+#[inline]
+fn is_alive(present: &[Slot], id: AnyId) -> bool {
+    present
+        .get(id.index())
+        .is_some_and(|slot| slot.generation == id.generation() && slot.occupant != 0)
+}
+
 /// The level's id for each object that the save's level was built with, and the ids that are new.
 type PairedIds = (HashMap<AnyId, Option<AnyId>>, Vec<AnyId>);
 
 fn pair_ids(built: &[Built<'_>]) -> Result<PairedIds, Error> {
-    let keyed =
-        built.iter().flat_map(|it| it.level.keyed().map(|(key, id)| ((it.home, key), Some(id))));
-    let (mut by_key, mut pairs) = (keyed.collect::<HashMap<_, _>>(), HashMap::new());
+    let keyed = built
+        .iter()
+        .flat_map(|objects| objects.level.keyed().map(|(key, id)| ((objects.home, key), Some(id))));
+    let mut by_key = keyed.collect::<HashMap<_, _>>();
+    let mut pairs = HashMap::new();
     let mut pair = |from, to| {
         ensure(pairs.insert(from, to).is_none(), "an object of the level is listed twice")
     };
@@ -239,15 +272,77 @@ fn difference(
     migrations: &Migrations<'_>,
 ) -> Option<String> {
     let name = if level.name.is_empty() { saved.name } else { level.name };
+    let name = if name.is_empty() { "any type" } else { name };
     let (then, now) = (saved.count_unkeyed(), level.count_unkeyed());
     if then != now {
         return Some(format!("it had {then} of `{name}` with no key, and has {now}"));
     }
     let differs = |(path, hash): &&(&str, u64)| {
-        saved.prints.iter().any(|print| print.0 == *path && print.1 != *hash)
+        saved
+            .fingerprints
+            .iter()
+            .any(|fingerprint| fingerprint.0 == *path && fingerprint.1 != *hash)
             && !path.split('/').any(|field| migrations.covers(field))
     };
-    let (path, _) = level.prints.iter().find(differs)?;
+    let (path, _) = level.fingerprints.iter().find(differs)?;
     let field = path.split('/').next().unwrap_or(path);
     Some(format!("its `{name}` objects with no key start out with another `{field}`"))
+}
+
+/// The slot of ids that are dead for good. No collection has it.
+const NOWHERE: u32 = u32::MAX;
+
+/// Makes saved ids reach their own objects in a level that numbers them differently.
+pub struct Ids<'a> {
+    pairings: Vec<&'a Pairing<'a>>,
+    /// A number for each id whose object is gone for good, so that such ids stay distinct.
+    dead: RefCell<HashMap<AnyId, usize>>,
+}
+
+impl<'a> Ids<'a> {
+    /// `None` if every id stays as it is.
+    pub fn new(pairings: impl Iterator<Item = &'a Pairing<'a>>) -> Option<Self> {
+        let pairings: Vec<_> = pairings.collect();
+        let changed = pairings.iter().any(|pairing| pairing.moves.is_some());
+        changed.then(|| Self { pairings, dead: RefCell::default() })
+    }
+
+    /// The collections that an id of the game's type `ty` can belong to.
+    pub fn holders(&self, ty: &Type) -> Vec<usize> {
+        let holds = |pairing: &Pairing<'_>| match ty.shape.map(|shape| shape.form) {
+            Some(Form::Id(Some(object))) => {
+                pairing.game_types.iter().any(|&(role, game_type)| {
+                    role == crate::model::table::Role::Kind && (game_type.shape.name)() == object()
+                }) || pairing.retired.contains(&short_name(object))
+            }
+            _ => !pairing.table.is_pool(),
+        };
+        (0..self.pairings.len()).filter(|&index| holds(self.pairings[index])).collect()
+    }
+
+    /// The record of the id that names the same object in the level.
+    pub fn follow(&self, holders: &[usize], record: &[u8]) -> Result<[u8; 8], Error> {
+        let [slot, generation] = bytemuck::pod_read_unaligned::<[_; 2]>(record).map(number);
+        let saved = id(slot, generation);
+        let holders = holders.iter().map(|&index| self.pairings[index]);
+        let issuers = holders.filter(|pairing| {
+            pairing.table.generations.get(slot).is_some_and(|&last| generation <= number(last))
+        });
+        let mut answers = issuers
+            .map(|issuer| issuer.moves.as_ref().map_or(Some(saved), |moves| moves.get(saved)));
+        // An id that none of them has issued is of some collection that is not saved, or long dead.
+        let answer = answers.next().unwrap_or((saved.slot != NOWHERE).then_some(saved));
+        if answers.any(|other| other != answer) {
+            return Err(Error::incompatible(
+                "the level has changed, and this id could belong to more than one pool or \
+                 registry; give each pool its own type of object",
+            ));
+        }
+        let AnyId { slot, generation } = answer.unwrap_or_else(|| {
+            let mut dead = self.dead.borrow_mut();
+            let next = dead.len() + 1;
+            id(NOWHERE as usize, *dead.entry(saved).or_insert(next))
+        });
+        Ok(bytemuck::cast([slot.to_le_bytes(), generation.get().to_le_bytes()]))
+    }
 }

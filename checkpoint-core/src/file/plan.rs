@@ -5,11 +5,11 @@ use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use super::ids::Ids;
-use super::migrate::Migrations;
-use crate::arena::Writer;
-use crate::inspect::schema::{Form, Schema, Type, Variant, is_number, label};
-use crate::schema as native;
+use super::hooks::Migrations;
+use super::pairing::Ids;
+use crate::model::arena::Writer;
+use crate::model::shape as native;
+use crate::tables::schema::{Form, Schema, Type, Variant, is_number, label};
 
 /// How one saved type becomes one of the game's. Other plans are indices into [`Plans::plans`].
 pub enum Plan {
@@ -40,12 +40,12 @@ pub struct Steps {
     pub tag: usize,
     /// Fields that need no change, as `[from, to, len]`, with neighbours joined.
     pub copies: Vec<[usize; 3]>,
-    pub fields: Vec<Step>,
+    pub fields: Vec<FieldStep>,
 }
 
-pub struct Step {
+pub struct FieldStep {
     pub to: Part,
-    pub source: Source,
+    pub source: FieldSource,
     pub label: String,
 }
 
@@ -57,7 +57,7 @@ pub struct Part {
     pub ty: usize,
 }
 
-pub enum Source {
+pub enum FieldSource {
     Saved(Part, usize),
     /// The file lacks the field. Holds the record and tail of its declared default.
     Missing(Option<Vec<u8>>),
@@ -75,10 +75,10 @@ pub struct Rules<'a> {
 
 /// The first plan is for the roots.
 pub struct Plans {
-    pub plans: Vec<Entry>,
+    pub plans: Vec<TypedPlan>,
 }
 
-pub struct Entry {
+pub struct TypedPlan {
     /// The saved type and the game's.
     pub types: [usize; 2],
     pub plan: Plan,
@@ -90,7 +90,7 @@ impl Plans {
         planner.plan_for(from, to);
         let mut plans = Vec::new();
         while let Some(&(old, new)) = planner.pairs.get(plans.len()) {
-            plans.push(Entry { types: [old, new], plan: planner.plan(old, new) });
+            plans.push(TypedPlan { types: [old, new], plan: planner.plan(old, new) });
         }
         Self { plans }
     }
@@ -98,8 +98,8 @@ impl Plans {
     /// Whether the present value of what is being loaded can matter.
     pub fn reads_base(&self) -> bool {
         self.plans.iter().any(|entry| match &entry.plan {
-            Plan::Variants(variants) => (variants.iter().flatten().flat_map(|it| &it.fields))
-                .any(|step| !matches!(step.source, Source::Saved(..))),
+            Plan::Variants(variants) => (variants.iter().flatten().flat_map(|steps| &steps.fields))
+                .any(|step| !matches!(step.source, FieldSource::Saved(..))),
             Plan::Migrate(_) => true,
             _ => false,
         })
@@ -108,7 +108,8 @@ impl Plans {
 
 /// Whether a saved type has the name, or a former name, of one of the game's.
 pub fn same_name(old: &Type, new: &Type) -> bool {
-    old.name == new.name || new.shape.is_some_and(|it| it.declared.contains(&old.name.as_str()))
+    old.name == new.name
+        || new.shape.is_some_and(|shape| shape.declared.contains(&old.name.as_str()))
 }
 
 struct Planner<'a> {
@@ -153,7 +154,7 @@ impl Planner<'_> {
             (Form::Signed, Form::Signed) if old.size < new.size => Plan::Widen { signed: true },
             (Form::Float, Form::Float) if old.size < new.size => Plan::Double,
             (Form::Id, Form::Id) => {
-                self.rules.ids.map_or(Plan::Copy, |it| Plan::Id(it.holders(new)))
+                self.rules.ids.map_or(Plan::Copy, |ids| Plan::Id(ids.holders(new)))
             }
             (Form::Text, Form::Text) => Plan::Copy,
             (Form::Opaque, Form::Opaque) if named => Plan::Copy,
@@ -176,9 +177,13 @@ impl Planner<'_> {
     /// Whether a type with no tail is saved exactly as the game would save it.
     fn is_unchanged(&self, old: &Type, new: &Type) -> bool {
         let same_variant = |(a, b): (&Variant, &Variant)| {
-            let fields = a.fields.iter().map(|it| &it.name).eq(b.fields.iter().map(|it| &it.name));
+            let fields = a
+                .fields
+                .iter()
+                .map(|field| &field.name)
+                .eq(b.fields.iter().map(|field| &field.name));
             let migrated = |name| self.migration(&label(&new.name, &b.name, name)).is_some();
-            a.name == b.name && fields && !b.fields.iter().any(|it| migrated(&it.name))
+            a.name == b.name && fields && !b.fields.iter().any(|field| migrated(&field.name))
         };
         let (before, after) = (old.form.variants(), new.form.variants());
         let mut parts = old.form.inline_parts().zip(new.form.inline_parts());
@@ -196,9 +201,11 @@ impl Planner<'_> {
     }
 
     fn variant(&mut self, saved: &Variant, new: &Type) -> Result<Steps, String> {
-        let (variants, declared) = (new.form.variants(), new.declared_variants());
-        let by_name = variants.iter().position(|it| it.name == saved.name);
-        let by_alias = || declared.iter().position(|it| it.aliases.contains(&saved.name.as_str()));
+        let variants = new.form.variants();
+        let declared = new.declared_variants();
+        let by_name = variants.iter().position(|variant| variant.name == saved.name);
+        let by_alias =
+            || declared.iter().position(|variant| variant.aliases.contains(&saved.name.as_str()));
         let tag = by_name.or_else(by_alias).ok_or_else(|| {
             format!(
                 "the save has the variant `{0}`, which `{1}` lacks; if it was renamed, add \
@@ -206,7 +213,8 @@ impl Planner<'_> {
                 saved.name, new.name
             )
         })?;
-        let (body, declared) = (&variants[tag], declared.get(tag).map_or(&[][..], |it| it.fields));
+        let body = &variants[tag];
+        let declared = declared.get(tag).map_or(&[][..], |variant| variant.fields);
         let mut steps = Steps { tag, copies: Vec::new(), fields: Vec::new() };
         let shifted = is_shifted(saved, declared, |field| {
             field.default.is_some()
@@ -216,7 +224,7 @@ impl Planner<'_> {
         for (to, field) in parts(body).zip(declared) {
             let label = label(&new.name, &body.name, field.name);
             let source = match (self.migration(&label), find(saved, field)) {
-                (Some(migration), _) => Source::Migrate(migration),
+                (Some(migration), _) => FieldSource::Migrate(migration),
                 _ if shifted => return Err(SHIFTED.into()),
                 (None, None) if new.name.is_empty() => {
                     return Err("it is now another type; add a migration".into());
@@ -226,21 +234,22 @@ impl Planner<'_> {
                         "{RESTYLED}; give `{label}` its old name or number as an `alias`, or else a `default`"
                     ));
                 }
-                (None, None) => Source::Missing(field.default.map(|write| {
+                (None, None) => FieldSource::Missing(field.default.map(|write| {
                     let mut out = Writer::default();
                     write(&mut out);
                     out.bytes().to_vec()
                 })),
                 (None, Some(index)) => {
-                    let (from, size) = (from[index], self.new[to.ty].size);
+                    let from = from[index];
+                    let size = self.new[to.ty].size;
                     if self.is_unchanged(&self.old[from.ty], &self.new[to.ty]) {
                         steps.copy(from.at, to.at, size);
                         continue;
                     }
-                    Source::Saved(from, self.plan_for(from.ty, to.ty))
+                    FieldSource::Saved(from, self.plan_for(from.ty, to.ty))
                 }
             };
-            steps.fields.push(Step { to, source, label });
+            steps.fields.push(FieldStep { to, source, label });
         }
         Ok(steps)
     }
@@ -269,7 +278,7 @@ fn parts(body: &Variant) -> impl Iterator<Item = Part> {
 /// The saved field that has the name, or a former name, of `field`.
 fn find(saved: &Variant, field: &native::Field) -> Option<usize> {
     let mut names = [&field.name].into_iter().chain(field.aliases);
-    names.find_map(|name| saved.fields.iter().position(|it| it.name == *name))
+    names.find_map(|name| saved.fields.iter().position(|saved| saved.name == *name))
 }
 
 const SHIFTED: &str = "its fields have no names and their number has changed, so they may have \
@@ -279,7 +288,7 @@ const RESTYLED: &str = "it has changed between named and numbered fields";
 
 /// Whether `field` has a name where the saved fields have numbers, or the other way.
 fn is_restyled(saved: &Variant, field: &native::Field) -> bool {
-    saved.fields.first().is_some_and(|it| is_number(&it.name) != is_number(field.name))
+    saved.fields.first().is_some_and(|first| is_number(&first.name) != is_number(field.name))
 }
 
 /// Whether fields that are matched by position may no longer be where they were.
@@ -288,7 +297,7 @@ fn is_shifted(
     fields: &[native::Field],
     is_new: impl Fn(&native::Field) -> bool,
 ) -> bool {
-    let positional = fields.iter().all(|it| is_number(it.name));
+    let positional = fields.iter().all(|field| is_number(field.name));
     let added = fields.get(saved.fields.len()..);
     positional && added.is_none_or(|added| !added.iter().all(is_new))
 }

@@ -3,20 +3,21 @@
 use alloc::borrow::Cow;
 use alloc::vec::Vec;
 
-use super::construct::{Batch, Staged, address};
+use super::bulk::{BATCH, Bulk};
 use super::contents::tracked;
-use super::convert::Context;
+use super::convert::{Base, Context, Converter};
 use super::error::ensure;
+use super::hooks::{Batch, Staged, address};
 use super::pairing::Pairing;
-use super::pending::Pending;
-use super::schema::Native;
+use super::schema::GameType;
 use super::validate::Fuel;
 use super::{Error, Record};
-use crate::arena::Reader;
-use crate::inspect::body::{Column, state};
-use crate::inspect::schema::Schema;
-use crate::inspect::value::Value;
-use crate::install::{Install, Spot};
+use crate::model::arena::{Reader, Writer};
+use crate::model::load::{Load, Spot};
+use crate::model::table::Role;
+use crate::tables::body::{PackedColumn, state};
+use crate::tables::cursor::Value;
+use crate::tables::schema::Schema;
 
 /// A saved column's values, as the game would have saved them.
 pub type Values<'a> = Cow<'a, [u8]>;
@@ -26,97 +27,107 @@ impl<'a> Pairing<'a> {
     pub fn prepare<L>(
         &self,
         context: &Context<'_>,
-        live: &mut dyn Install,
+        live: &dyn Load,
         batches: &mut [Batch<'_, L>],
     ) -> Result<Vec<Values<'a>>, Error> {
-        let (group, address) = (self.group, address(live));
-        let columns = group.columns.iter().zip(&self.kinds).map(|(column, &kind)| {
-            let Some(kind) = kind else {
-                return match group.rows(column).find(|&(_, slot)| self.slot(slot).is_some()) {
+        let table = self.table;
+        let address = address(live);
+        let columns = table.columns.iter().zip(&self.columns).map(|(column, &target)| {
+            let Some(target) = target else {
+                return match table.rows(column).find(|&(_, slot)| self.slot(slot).is_some()) {
                     Some((_, slot)) => Err(self.cannot_rebuild(slot, column, UNKNOWN)),
                     None => Ok(Values::default()),
                 };
             };
-            let batch = batches.iter_mut().rfind(|batch| batch.target == (address, kind));
+            if column.is_transform {
+                return Ok(column.values.into());
+            }
+            let batch = batches.iter_mut().rfind(|batch| batch.target == (address, target));
             let constructor = batch.map(|batch| &mut *batch.objects as _);
-            self.prepare_column(column, kind, context, live, constructor)
+            self.prepare_column(column, target, context, live, constructor)
         });
         columns.collect()
     }
 
     fn prepare_column<L>(
         &self,
-        column: &Column<'a>,
-        kind: usize,
+        column: &PackedColumn<'a>,
+        target: usize,
         context: &Context<'_>,
-        live: &mut dyn Install,
+        live: &dyn Load,
         mut constructor: Option<&mut dyn Staged<L>>,
     ) -> Result<Values<'a>, Error> {
-        let (group, native) = (self.group, self.natives[kind]);
-        let (new, count) = (&**native.schema, tracked(group, column));
+        let table = self.table;
+        let game_type = self.game_types[target].1;
+        let new = &**game_type.schema;
+        let count = tracked(table, column);
         if count > 0 {
-            Schema::of(native.shape)?;
+            Schema::of(game_type.shape)?;
         }
-        self.check_objects(column, kind, live, constructor.is_some())?;
+        self.check_objects(column, target, live, constructor.is_some())?;
         if self.moves.is_none() && constructor.is_none() && context.is_settled(column.schema, new) {
-            return native.vouch(column.schema, count, column.values.into());
+            return game_type.validated(column.schema, count, column.values.into());
         }
         let converter = context.loader(column.schema, new);
         let reads_base = converter.plans.reads_base();
         let mut pending = Pending::new(&converter, column, new, count);
         let mut values = Reader::new(column.values);
-        for (row, saved) in group.rows(column) {
-            let start = values.rest();
-            let value = (group.states[saved] == state::TRACKED)
-                .then(|| Value::read(column.schema, column.schema.root, &mut values));
+        for (row, saved) in table.rows(column) {
+            let is_tracked = table.states[saved] == state::TRACKED;
+            let bytes = is_tracked.then(|| Value::take(column.schema, &mut values));
             let Some(slot) = self.slot(saved) else { continue };
-            let stays = self.stays[slot];
-            let has_base = reads_base && (stays || constructor.is_some());
-            if value.is_some() {
-                pending.push(
-                    &start[..start.len() - values.rest().len()],
-                    has_base.then_some(!stays),
-                )?;
+            let is_there =
+                self.stays[slot] && (column.role == Role::Kind || live.contains(target, slot));
+            let source = match (reads_base, is_there, &constructor) {
+                (true, true, _) => BaseSource::Live,
+                (true, false, Some(_)) => BaseSource::Constructor,
+                _ => BaseSource::None,
+            };
+            if let Some(bytes) = bytes {
+                pending.push(bytes, source)?;
             }
-            let base = (has_base && value.is_some()).then_some(&mut pending.bases);
-            match &mut constructor {
-                _ if stays => base.into_iter().for_each(|out| live.write(slot, out)),
-                Some(constructor) => {
-                    let made =
-                        constructor.make(Spot { slot, kind, row }, Record { value, context }, base);
-                    made.map_err(|error| error.in_field(&new.name))?;
+            let base = (source != BaseSource::None && is_tracked).then_some(&mut pending.bases);
+            if is_there {
+                if let Some(base) = base {
+                    live.write(target, slot, base);
                 }
-                None => {}
+            } else if let Some(constructor) = &mut constructor {
+                let spot = Spot { slot, column: target, row, is_new: !self.stays[slot] };
+                let value = bytes.map(|bytes| Value::root(column.schema, bytes));
+                let made = constructor.make(spot, Record { value, context }, base);
+                made.map_err(|error| error.in_field(&new.name))?;
             }
         }
         let (count, out) = pending.finish()?;
-        native.validator.run(new, count, &out, &mut Fuel::unlimited())?;
+        game_type.validator.run(new, count, &out, &mut Fuel::unlimited())?;
         Ok(out.into())
     }
 
     /// Checks that each saved object is of its partner's type, or else can be built.
     fn check_objects(
         &self,
-        column: &Column<'_>,
-        kind: usize,
-        live: &mut dyn Install,
+        column: &PackedColumn<'_>,
+        target: usize,
+        live: &dyn Load,
         constructs: bool,
     ) -> Result<(), Error> {
-        let (group, native) = (self.group, self.natives[kind]);
-        let tree = live.tree();
-        if tree.is_none() && self.lost.is_empty() && (native.whole || constructs || self.all_stay())
+        let table = self.table;
+        let game_type = self.game_types[target].1;
+        if table.is_pool()
+            && self.lost.is_empty()
+            && (game_type.whole || constructs || self.all_stay())
         {
             return Ok(());
         }
-        for (_, saved) in group.rows(column) {
+        for (_, saved) in table.rows(column) {
             let Some(slot) = self.slot(saved) else { continue };
-            if self.stays[slot] {
-                let fits = tree.as_ref().is_none_or(|tree| tree.kind(slot) == kind);
-                ensure(fits, "an object of the level is saved as another type")?;
+            if self.stays[slot] && live.contains(target, slot) {
                 continue;
             }
-            let reason = match native.whole {
-                _ if native.can_build(group.states[saved]) => continue,
+            let is_retyped = self.stays[slot] && column.role == Role::Kind;
+            ensure(!is_retyped, "an object of the level is saved as another type")?;
+            let reason = match game_type.whole {
+                _ if game_type.can_build(table.states[saved]) => continue,
                 _ if self.lost.binary_search(&slot).is_ok() => LOST,
                 _ if constructs => continue,
                 true => UNTRACKED,
@@ -128,19 +139,24 @@ impl<'a> Pairing<'a> {
     }
 
     fn all_stay(&self) -> bool {
-        let slots = self.group.states.iter().zip(&self.stays);
+        let slots = self.table.states.iter().zip(&self.stays);
         self.moves.is_none()
-            && slots.fold(true, |all, (&it, &stays)| all & (stays | (it == state::VACANT)))
+            && slots.fold(true, |all, (&saved, &stays)| all & (stays | (saved == state::VACANT)))
     }
 
-    fn cannot_rebuild(&self, slot: usize, column: &Column<'_>, reason: &'static str) -> Error {
-        Error::CannotRebuild { object: self.group.label_as(slot, &column.schema.name), reason }
+    fn cannot_rebuild(
+        &self,
+        slot: usize,
+        column: &PackedColumn<'_>,
+        reason: &'static str,
+    ) -> Error {
+        Error::CannotRebuild { object: self.table.label(slot, &column.schema.name), reason }
     }
 }
 
-impl Native {
+impl GameType {
     /// Passes on bytes that need no conversion, once they are known to be values of this type.
-    pub fn vouch<'a>(
+    pub fn validated<'a>(
         &self,
         saved: &Schema,
         count: usize,
@@ -161,3 +177,94 @@ const UNTRACKED: &str = "it was spawned in play and not tracked, so the save has
     fields; give its type a constructor with `Format::constructor`";
 const LOST: &str = "the level was built with it, and play has since destroyed it; build the level \
     afresh, and load over that";
+
+/// Where an object's [`Base`] comes from.
+#[derive(Clone, Copy, PartialEq)]
+enum BaseSource {
+    None,
+    Live,
+    Constructor,
+}
+
+/// A column's saved values, gathered so that they can be converted a batch at a time.
+struct Pending<'a> {
+    converter: &'a Converter<'a>,
+    bulk: Option<Bulk<'a>>,
+    /// The saved schema and the game's.
+    schemas: [&'a Schema; 2],
+    saved: Vec<u8>,
+    waiting: usize,
+    /// The present value of each waiting object, if they have them.
+    pub bases: Writer,
+    source: BaseSource,
+    out: Vec<u8>,
+    converted: usize,
+}
+
+impl<'a> Pending<'a> {
+    pub fn new(
+        converter: &'a Converter<'a>,
+        column: &PackedColumn<'a>,
+        new: &'a Schema,
+        count: usize,
+    ) -> Self {
+        Self {
+            converter,
+            bulk: converter.bulk(column.schema),
+            schemas: [column.schema, new],
+            saved: Vec::new(),
+            waiting: 0,
+            bases: Writer::default(),
+            source: BaseSource::None,
+            out: Vec::with_capacity(
+                column
+                    .values
+                    .len()
+                    .max(count.saturating_mul(new.root().size).min(super::MAX_BYTES)),
+            ),
+            converted: 0,
+        }
+    }
+
+    /// Adds a saved value. If it has a base, that must be written next.
+    #[inline]
+    pub fn push(&mut self, saved: &[u8], source: BaseSource) -> Result<(), Error> {
+        if self.waiting == BATCH || source != self.source {
+            self.flush()?;
+            self.source = source;
+        }
+        self.saved.extend_from_slice(saved);
+        self.waiting += 1;
+        Ok(())
+    }
+
+    /// How many values there are, and what they have become.
+    pub fn finish(mut self) -> Result<(usize, Vec<u8>), Error> {
+        self.flush()?;
+        Ok((self.converted, self.out))
+    }
+
+    fn flush(&mut self) -> Result<(), Error> {
+        let [old, new] = self.schemas;
+        let rebuilt = self.source == BaseSource::Constructor;
+        let bases = (self.source != BaseSource::None).then(|| self.bases.bytes());
+        let is_done = self.bulk.as_ref().is_some_and(|bulk| {
+            bulk.append(&self.saved, bases.map(|bases| (bases, rebuilt)), &mut self.out)
+        });
+        if !is_done {
+            let mut saved = Reader::new(&self.saved);
+            let mut bases = bases.map(Reader::new);
+            for _ in 0..self.waiting {
+                let value = Value::read(old, old.root, &mut saved);
+                let base = bases.as_mut().map(|bases| Value::read(new, new.root, bases));
+                let base = base.map(|value| Base { value, rebuilt });
+                let result = self.converter.append(value, base, &mut self.out);
+                result.map_err(|error| error.in_field(&new.name))?;
+            }
+        }
+        self.converted += core::mem::take(&mut self.waiting);
+        self.saved.clear();
+        self.bases.clear();
+        Ok(())
+    }
+}

@@ -6,12 +6,12 @@ use alloc::sync::Arc;
 use alloc::vec;
 use alloc::vec::Vec;
 
-use super::checks::Validator;
+use super::validate::Validator;
 use super::{Error, MAX_BYTES};
-use crate::inspect::body::state;
-use crate::inspect::schema::{Field, Form, PerShape, Schema, Type, Variant};
-use crate::inspect::wire::{Input, Put};
-use crate::schema::{self as native, Shape};
+use crate::model::shape::{self as native, Shape};
+use crate::tables::body::state;
+use crate::tables::schema::{Field, Form, PerShape, Schema, Type, Variant};
+use crate::tables::wire::{Input, Put};
 
 /// Whether a name from a file is fit to print, once for each value that has it.
 pub fn is_name(text: &str) -> bool {
@@ -19,7 +19,7 @@ pub fn is_name(text: &str) -> bool {
 }
 
 /// One of the game's types.
-pub struct Native {
+pub struct GameType {
     pub shape: &'static Shape,
     pub schema: &'static Arc<Schema>,
     pub encoded: Vec<u8>,
@@ -30,13 +30,14 @@ pub struct Native {
     pub needs_proof: bool,
 }
 
-impl Native {
+impl GameType {
     pub fn of(shape: &'static Shape) -> &'static Self {
-        static NATIVES: PerShape<Native> = PerShape::new();
-        NATIVES.get(shape, || {
+        static GAME_TYPES: PerShape<GameType> = PerShape::new();
+        GAME_TYPES.get(shape, || {
             let (schema, refusal) = Schema::or_empty(shape);
-            let (encoded, validator) = (encode(schema), Validator::new(schema));
-            let whole = refusal.is_none() && is_whole(shape);
+            let encoded = encode(schema);
+            let validator = Validator::new(schema);
+            let whole = refusal.is_none() && shape.is_whole();
             let needs_proof = validator.can_refuse_own(schema);
             Self { shape, schema, encoded, validator, whole, needs_proof }
         })
@@ -56,35 +57,21 @@ impl Native {
         let same_word = |(now, then): (&str, &str)| {
             let shapes = self.schema.types.iter().filter_map(|ty| ty.shape);
             let mut names = shapes.chain([self.shape]).map(|shape| shape.declared);
-            now == then || names.any(|it| it.first() == Some(&now) && it.contains(&then))
+            now == then
+                || names.any(|declared| declared.first() == Some(&now) && declared.contains(&then))
         };
-        let [now, then] = [own, name].map(|it| it.split(|c| !is_word(c)));
-        let [marks, saved_marks] = [own, name].map(|it| it.chars().filter(|&c| !is_word(c)));
+        let [now, then] = [own, name].map(|name| name.split(|c| !is_word(c)));
+        let [marks, saved_marks] = [own, name].map(|name| name.chars().filter(|&c| !is_word(c)));
         (marks.eq(saved_marks) && now.zip(then).all(same_word))
             || self.shape.declared.iter().skip(1).any(|&alias| alias == name)
-    }
-}
-
-/// Lists, maps and enums hold only whole types, so they need no look.
-fn is_whole(shape: &Shape) -> bool {
-    match shape.form {
-        native::Form::Struct(body) => {
-            body.untagged.is_empty() && body.fields.iter().all(|field| is_whole((field.shape)()))
-        }
-        native::Form::Array(element, _) => is_whole(element()),
-        // Of the wrappers, only a setter must be visited.
-        native::Form::Inline(inner) | native::Form::Boxed(inner) => {
-            !shape.care.visit && is_whole(inner())
-        }
-        native::Form::Collection(_) => false,
-        _ => true,
     }
 }
 
 /// The same bytes in every build, although the compiler may make any number of copies of a shape.
 fn encode(schema: &Schema) -> Vec<u8> {
     let classes = classes(schema);
-    let (mut order, mut places) = (Vec::new(), vec![None; schema.types.len()]);
+    let mut order = Vec::new();
+    let mut places = vec![None; schema.types.len()];
     let mut list = |ty, order: &mut Vec<usize>| place(schema, ty, &classes, &mut places, order);
     list(schema.root, &mut order);
     let mut next = 0;
@@ -96,7 +83,9 @@ fn encode(schema: &Schema) -> Vec<u8> {
     let mut out = Vec::new();
     out.put_block(schema.name.as_bytes());
     out.put_u32(index(schema.root) as u32);
-    order.into_iter().for_each(|ty| write_type(&schema[ty], index, &mut out));
+    for ty in order {
+        write_type(&schema[ty], index, &mut out);
+    }
     out
 }
 
@@ -106,7 +95,8 @@ fn classes(schema: &Schema) -> Vec<usize> {
     loop {
         let mut seen = BTreeMap::new();
         let finer = Vec::from_iter(schema.types.iter().map(|ty| {
-            let (mut entry, next) = (Vec::new(), seen.len());
+            let mut entry = Vec::new();
+            let next = seen.len();
             write_type(ty, |part| classes[part], &mut entry);
             *seen.entry(entry).or_insert(next)
         }));
@@ -213,7 +203,8 @@ fn read_form(input: &mut Input<'_>, schema: &Schema) -> Option<(usize, Form)> {
             (largest.checked_add(native::tag_size(variants.len()))?, Form::Enum(variants))
         }
         [11] => {
-            let (element, len) = (number(input)?, number(input)?);
+            let element = number(input)?;
+            let len = number(input)?;
             (size_of(element)?.checked_mul(len)?, Form::Array(element, len))
         }
         [12] => (4, Form::List(number(input)?)),
@@ -228,7 +219,8 @@ fn read_form(input: &mut Input<'_>, schema: &Schema) -> Option<(usize, Form)> {
 }
 
 fn variant(input: &mut Input<'_>) -> Option<Variant> {
-    let (title, count) = (name(input)?, number(input)?);
+    let title = name(input)?;
+    let count = number(input)?;
     let fields = (0..count).map(|_| Some(Field { name: name(input)?, ty: number(input)?, at: 0 }));
     Some(Variant { name: title, fields: fields.collect::<Option<_>>()? })
 }

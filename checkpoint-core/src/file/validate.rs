@@ -1,19 +1,187 @@
-//! Proving that bytes from outside hold values of a schema's types, by running its
-//! [`checks`](super::checks).
+//! Proving that bytes from outside hold values of a schema's types.
 //!
-//! A run of fixed-size records is taken one check at a time, with no branch on the data.
+//! Each type is first compiled to the few checks that its record needs, at constant offsets. Numbers
+//! need none. A run of fixed-size records is then taken one check at a time, with no branch on the data.
 
 use alloc::boxed::Box;
-use alloc::format;
+use alloc::string::String;
+use alloc::vec::Vec;
+use alloc::{format, vec};
 
-use super::checks::{Check, Program, Rule, Test, VALUES_PER_BYTE, Validator};
 use super::error::{Outcome, ensure};
 use super::{Error, MAX_DEPTH};
-use crate::codec::read_len;
-use crate::inspect::schema::{Form, Schema, Type, short_name};
-use crate::inspect::value::unsigned;
-use crate::inspect::wire::Input;
-use crate::schema::{self as native, Shape};
+use crate::model::codec::read_len;
+use crate::model::shape::{self as native, Shape};
+use crate::tables::cursor::unsigned;
+use crate::tables::schema::{Field, Form, Schema, Type, Variant, label, short_name};
+use crate::tables::wire::Input;
+
+/// The most values that a file may hold for each of its bytes, past a fixed allowance.
+pub const VALUES_PER_BYTE: u64 = 32;
+/// A part with at most this many checks has them copied into its holder's.
+const INLINED: usize = 8;
+
+#[derive(Clone, Copy)]
+pub enum Test {
+    /// A `bool`, or a tag of one byte, is at most this.
+    AtMost(u8),
+    /// An id's generation is not zero.
+    Nonzero,
+}
+
+#[derive(Clone)]
+pub enum Rule {
+    Always(Test),
+    /// The test applies this many bytes after a tag of one byte, if that has this value.
+    When(u8, usize, Test),
+    Char,
+    Text,
+    /// The limits of one of the game's types, such as a `NonZero` or an `ArrayVec`.
+    Accepts(&'static Shape),
+    /// The tag of this enum, and then that variant's checks.
+    Switch(usize),
+    /// This many records of this type.
+    Repeat(usize, usize),
+    /// The tail of this type.
+    Tail(usize),
+}
+
+#[derive(Clone)]
+pub struct Check {
+    pub at: usize,
+    pub rule: Rule,
+    pub field: String,
+}
+
+#[derive(Default)]
+pub struct Program {
+    pub checks: Vec<Check>,
+    /// For [`Rule::Switch`].
+    pub variants: Vec<Vec<Check>>,
+    /// The most values in one record, and how deep they nest.
+    pub weight: u64,
+    pub height: usize,
+}
+
+/// A program for each type of a schema.
+pub struct Validator(pub Vec<Program>);
+
+impl Validator {
+    pub fn new(schema: &Schema) -> Self {
+        let mut validator = Self(Vec::new());
+        for (index, ty) in schema.types.iter().enumerate() {
+            validator.0.push(validator.compile(index, ty));
+        }
+        validator
+    }
+
+    /// Whether the game itself can make a value that would be refused: one too deep or too empty,
+    /// or one that serde cannot read back.
+    pub fn can_refuse_own(&self, schema: &Schema) -> bool {
+        let heavy = |ty: usize| self.0[ty].weight > VALUES_PER_BYTE * schema[ty].size as u64;
+        let recursive = self.can_nest_too_deep(schema);
+        let heavy_items = schema.types.iter().any(|ty| ty.form.items().next().is_some_and(heavy));
+        recursive || heavy_items || schema.types.iter().any(|ty| matches!(ty.form, Form::Opaque))
+    }
+
+    fn can_nest_too_deep(&self, schema: &Schema) -> bool {
+        // After `n` rounds, the depths below each type through at most `n` containers.
+        let mut below = vec![0; schema.types.len()];
+        for _ in 0..MAX_DEPTH {
+            let before = below.clone();
+            for (index, ty) in schema.types.iter().enumerate() {
+                let items = ty.form.items().map(|item| self.0[item].height + before[item]);
+                below[index] =
+                    ty.form.inline_parts().map(|part| below[part]).chain(items).max().unwrap_or(0);
+            }
+            if below == before {
+                break;
+            }
+        }
+        self.0[schema.root].height + below[schema.root] > MAX_DEPTH
+    }
+
+    fn compile(&self, index: usize, ty: &Type) -> Program {
+        let check = |at, rule| Check { at, rule, field: String::new() };
+        let mut program = Program::default();
+        let bodies = ty.form.variants().iter().map(|body| self.fields(ty, body));
+        match ty.form {
+            Form::Bool => program.checks.push(check(0, Rule::Always(Test::AtMost(1)))),
+            Form::Char => program.checks.push(check(0, Rule::Char)),
+            Form::Id => program.checks.push(check(4, Rule::Always(Test::Nonzero))),
+            Form::Struct(_) => program.checks = bodies.flatten().collect(),
+            Form::Enum(_) => {
+                program.variants = bodies.collect();
+                program.checks =
+                    guarded(&program.variants).unwrap_or(vec![check(0, Rule::Switch(index))]);
+            }
+            Form::Array(element, len) if !self.0[element].checks.is_empty() => {
+                program.checks.push(check(0, Rule::Repeat(len, element)));
+            }
+            Form::Array(..) => {}
+            Form::Text => program.checks.push(check(0, Rule::Text)),
+            _ if !ty.fixed => program.checks.push(check(0, Rule::Tail(index))),
+            _ => {}
+        }
+        let has_limits = |shape: &&Shape| match ty.form {
+            Form::Bool | Form::Char => false,
+            Form::Text | Form::List(_) => {
+                shape.accepts.is_some_and(|accepts| !accepts(&u32::MAX.to_le_bytes()))
+            }
+            _ => shape.accepts.is_some(),
+        };
+        if let Some(shape) = ty.shape.filter(has_limits) {
+            program.checks.push(check(0, Rule::Accepts(shape)));
+        }
+        let weight = |ty: usize| self.0[ty].weight;
+        let fields = |body: &Variant| {
+            body.fields.iter().map(|field| weight(field.ty)).fold(0, u64::saturating_add)
+        };
+        let parts = match ty.form {
+            Form::Array(element, len) => weight(element).saturating_mul(len as u64),
+            _ => ty.form.variants().iter().map(fields).max().unwrap_or(0),
+        };
+        program.weight = parts.saturating_add(1);
+        program.height =
+            1 + ty.form.inline_parts().map(|part| self.0[part].height).max().unwrap_or(0);
+        program
+    }
+
+    fn fields(&self, owner: &Type, body: &Variant) -> Vec<Check> {
+        let mut checks = Vec::new();
+        for field @ &Field { at, .. } in &body.fields {
+            // Only the game's own types can fail in a way that names a field.
+            let name = owner
+                .shape
+                .map_or_else(String::new, |_| label(&owner.name, &body.name, &field.name));
+            let inner = &self.0[field.ty].checks;
+            if inner.len() > INLINED {
+                checks.push(Check { at, rule: Rule::Repeat(1, field.ty), field: name });
+                continue;
+            }
+            checks.extend(inner.iter().map(|check| Check {
+                at: at + check.at,
+                rule: check.rule.clone(),
+                field: if check.field.is_empty() { &name } else { &check.field }.clone(),
+            }));
+        }
+        checks
+    }
+}
+
+/// An enum's checks with no switch, if its variants have only a few plain tests.
+fn guarded(variants: &[Vec<Check>]) -> Option<Vec<Check>> {
+    let last = u8::try_from(variants.len().checked_sub(1)?).ok()?;
+    let tests = variants.iter().zip(0..=last).flat_map(|(checks, tag)| {
+        checks.iter().map(move |check| match check.rule {
+            Rule::Always(test) => Some(Rule::When(tag, check.at, test)),
+            _ => None,
+        })
+    });
+    let rules = [Some(Rule::Always(Test::AtMost(last)))].into_iter().chain(tests);
+    let checks = rules.map(|rule| Some(Check { at: 0, rule: rule?, field: String::new() }));
+    checks.collect::<Option<Vec<_>>>().filter(|checks| checks.len() <= INLINED / 2)
+}
 
 /// The records that are taken through all their checks together, so that they stay in the cache.
 const BATCH: usize = 256;
@@ -26,6 +194,13 @@ pub struct Fuel(u64);
 impl Fuel {
     pub fn for_bytes(len: usize) -> Self {
         Self((1 << 20) + VALUES_PER_BYTE * len as u64)
+    }
+
+    #[inline]
+    pub fn spend(&mut self, values: u64) -> Result<(), Error> {
+        let Some(left) = self.0.checked_sub(values) else { return Err(Error::TooLarge) };
+        self.0 = left;
+        Ok(())
     }
 
     /// For values that have been counted once already.
@@ -43,7 +218,7 @@ impl Validator {
         bytes: &[u8],
         fuel: &mut Fuel,
     ) -> Result<(), Error> {
-        let mut run = Run { schema, programs: &self.0, input: Input(bytes), fuel, depth: 0 };
+        let mut run = Validation { schema, programs: &self.0, input: Input(bytes), fuel, depth: 0 };
         run.values([schema.root], count).map_err(|error| error.in_field(&schema.name))?;
         ensure(run.input.0.is_empty(), "a block is longer than its values")
     }
@@ -60,19 +235,21 @@ impl Test {
     ) -> Outcome {
         match self {
             Self::AtMost(limit) => {
-                let bad = fields.fold(false, |any, it| any | (wanted(it[0]) & (it[gap] > limit)));
+                let bad = fields
+                    .fold(false, |any, field| any | (wanted(field[0]) & (field[gap] > limit)));
                 require(!bad, BAD_TAG)
             }
             Self::Nonzero => {
                 let is_zero = |field: &[u8]| read_len(&field[gap..gap + 4]) == 0;
-                let bad = fields.fold(false, |any, it| any | (wanted(it[0]) & is_zero(it)));
+                let bad =
+                    fields.fold(false, |any, field| any | (wanted(field[0]) & is_zero(field)));
                 require(!bad, "an id has no generation")
             }
         }
     }
 }
 
-struct Run<'a, 'f> {
+struct Validation<'a, 'f> {
     schema: &'a Schema,
     programs: &'a [Program],
     input: Input<'a>,
@@ -80,19 +257,20 @@ struct Run<'a, 'f> {
     depth: usize,
 }
 
-impl<'a> Run<'a, '_> {
+impl<'a> Validation<'a, '_> {
     /// Checks the next `count` entries, each of which is a value of each of `types`.
     #[inline]
     fn values<const N: usize>(&mut self, types: [usize; N], count: usize) -> Outcome {
-        let (mut size, mut weight, mut height) = (0, 0u64, 0);
+        let mut size = 0;
+        let mut weight = 0u64;
+        let mut height = 0;
         for ty in types {
             size += self.schema[ty].size as u64;
             weight = weight.saturating_add(self.programs[ty].weight);
             height = height.max(self.programs[ty].height);
         }
         require(size * count as u64 <= self.input.0.len() as u64, SHORT)?;
-        let left = self.fuel.0.checked_sub(weight.saturating_mul(count as u64));
-        self.fuel.0 = left.ok_or_else(|| boxed(Error::TooLarge))?;
+        self.fuel.spend(weight.saturating_mul(count as u64)).map_err(boxed)?;
         if self.depth + height > MAX_DEPTH && count > 0 {
             return Err(boxed(Error::TooDeep));
         }
@@ -121,7 +299,8 @@ impl<'a> Run<'a, '_> {
     /// Checks the `count` records of one type that `bytes` start with.
     #[inline]
     fn records(&mut self, ty: usize, bytes: &'a [u8], count: usize) -> Outcome {
-        let (Type { size, fixed, .. }, checks) = (&self.schema[ty], &self.programs[ty].checks);
+        let Type { size, fixed, .. } = &self.schema[ty];
+        let checks = &self.programs[ty].checks;
         match (checks.is_empty(), *fixed && *size > 0 && count > 1) {
             (true, _) => Ok(()),
             (_, true) => {
@@ -137,7 +316,7 @@ impl<'a> Run<'a, '_> {
             let fields = records.chunks_exact(size).map(|record| &record[check.at..]);
             match check.rule {
                 Rule::Always(test) => test.run(fields, 0, |_| true)?,
-                Rule::When(tag, gap, test) => test.run(fields, gap, |it| it == tag)?,
+                Rule::When(tag, gap, test) => test.run(fields, gap, |first| first == tag)?,
                 _ => {
                     let check = core::slice::from_ref(check);
                     records.chunks_exact(size).try_for_each(|record| self.record(check, record))?;
@@ -153,7 +332,9 @@ impl<'a> Run<'a, '_> {
             let record = &record[*at..];
             let result = match *rule {
                 Rule::Always(test) => test.run([record].into_iter(), 0, |_| true),
-                Rule::When(tag, gap, test) => test.run([record].into_iter(), gap, |it| it == tag),
+                Rule::When(tag, gap, test) => {
+                    test.run([record].into_iter(), gap, |first| first == tag)
+                }
                 Rule::Char => {
                     let code = read_len(&record[..4]) as u32;
                     require(char::from_u32(code).is_some(), "a char is not Unicode")

@@ -1,22 +1,14 @@
 //! Hashing saved bytes where they lie, leaving out what depends on the run.
 
-use twox_hash::XxHash3_64;
-
 use super::Error;
-use super::schema::{Form, Schema};
-use super::value::Value;
-use crate::arena::Reader;
-use crate::codec::Codec;
-use crate::objects::roster::Stamp;
-use crate::registry::links::Node;
-use crate::view::{AnyColumn, AnyImage, Records, Tree, View};
+use crate::model::arena::Reader;
+use crate::model::codec::Codec;
+use crate::model::table::{Column, NODE_BATCH, Objects, Owners, Role, Rows, TableReader, Tree};
+use crate::tables::cursor::Value;
+use crate::tables::encode::{is_transform, schema_of};
+use crate::tables::schema::{Form, Schema};
+use crate::tables::wire::hash;
 use crate::{Checkpoint, RestoreError, Snapshot};
-
-/// Continues the hash `seed` with `bytes`.
-#[inline]
-pub fn hash(seed: u64, bytes: &[u8]) -> u64 {
-    XxHash3_64::oneshot_with_seed(seed, bytes)
-}
 
 pub fn of_snapshot<T: Checkpoint>(snapshot: &Snapshot<T>, state: &T) -> Result<u64, Error> {
     let schema = Schema::of(T::Codec::shape())?;
@@ -24,13 +16,13 @@ pub fn of_snapshot<T: Checkpoint>(snapshot: &Snapshot<T>, state: &T) -> Result<u
         return Err(RestoreError::Empty.into());
     }
     let (record, tail) = snapshot.arena.bytes().split_at(T::Codec::SIZE);
-    let mut sum = Ok(of_tail(hash(0, record), schema, record, tail));
+    let seed = of_tail(hash(0, record), schema, record, tail);
+    let mut hasher = TableHasher { seed, columns: 0, refusal: None };
     snapshot.handles.visit(state, None, |collection, mark| {
-        collection.view(mark, &mut |view| {
-            sum = sum.clone().and_then(|seed| of_collection(seed, view));
-        });
+        collection.lend(mark, &mut hasher);
+        hasher.seed = hash(hasher.seed, &core::mem::take(&mut hasher.columns).to_le_bytes());
     })?;
-    sum
+    hasher.refusal.map_or(Ok(hasher.seed), Err)
 }
 
 fn of_tail(seed: u64, schema: &Schema, record: &[u8], tail: &[u8]) -> u64 {
@@ -55,75 +47,100 @@ fn of_value(seed: u64, value: Value<'_>) -> u64 {
     }
 }
 
-fn of_collection(seed: u64, view: View<'_>) -> Result<u64, Error> {
-    let stamps = view.stamps.used();
-    let mut seed = of_slots(seed, stamps, |Stamp { generation, epoch }| {
-        (generation.rotate_left(1) ^ u32::from(epoch != 0)).to_le_bytes()
-    });
-    if let Some(tree) = view.tree {
-        seed = of_tree(seed, view, Tree { links: tree.links.slice(0..stamps.len()), ..tree });
-    }
-    // Added up, since a registry's columns are in the order in which this run met their types.
-    let mut sum = 0u64;
-    for (kind, column) in view.columns().enumerate() {
-        let schema = view.schema(kind)?;
-        let name = view.tree.map_or(0, |_| name_of(column));
-        column.view(view.mark, &mut |image| {
-            sum = sum.wrapping_add(of_rows(name, schema, image));
-        });
-    }
-    Ok(hash(seed, &sum.to_le_bytes()))
+/// Hashes one table. Peers on different releases compare checksums, so every step here is fixed,
+/// down to the sizes of the batches.
+struct TableHasher {
+    /// The hash of all that has an order: what came before the table, its slots and its tree.
+    seed: u64,
+    /// The columns' hashes, added up so that their order does not matter.
+    columns: u64,
+    refusal: Option<Error>,
 }
 
-fn name_of(column: &dyn AnyColumn) -> u64 {
-    hash(0, Schema::or_empty(column.shape()).0.name.as_bytes())
-}
-
-fn of_tree(seed: u64, view: View<'_>, tree: Tree<'_>) -> u64 {
-    let mut names = [(u32::MAX, 0); 64];
-    let seed = of_slots(seed, tree.links, |node: Node| {
-        let known = &mut names[node.kind as usize % 64];
-        if known.0 != node.kind {
-            let column = view.columns.column(node.kind as usize);
-            *known = (node.kind, column.map_or(0, name_of));
+impl TableReader for TableHasher {
+    fn objects(&mut self, objects: Objects<'_>) {
+        let mut words = [[0; 4]; 1024];
+        for slots in objects.slots.chunks(words.len()) {
+            for (word, &[generation, occupant]) in words.iter_mut().zip(slots) {
+                let is_filled = u32::from(occupant != [0; 4]);
+                *word = (u32::from_le_bytes(generation).rotate_left(1) ^ is_filled).to_le_bytes();
+            }
+            self.seed = hash(self.seed, words[..slots.len()].as_flattened());
         }
-        let name = if node.occupied() { known.1 as u32 ^ u32::from(node.untracked) } else { 0 };
-        bytemuck::cast::<_, [u8; 16]>([node.parent, node.next, node.row, name].map(u32::to_le))
-    });
-    hash(seed, tree.transforms.slice(0..tree.links.len()).bytes)
+        if let Some(tree) = objects.tree {
+            self.seed = of_tree(self.seed, objects, tree);
+        }
+    }
+
+    fn column(&mut self, objects: Objects<'_>, column: Column<'_>) {
+        match schema_of(objects, column) {
+            Ok(schema) if is_transform(objects, column) => {
+                let records = &column.rows.records[..objects.slots.len() * schema.root().size];
+                self.seed = hash(self.seed, records);
+            }
+            Ok(schema) => self.columns = self.columns.wrapping_add(of_column(schema, column)),
+            Err(refusal) => _ = self.refusal.get_or_insert(refusal),
+        }
+    }
 }
 
-/// Hashes `N` bytes for each slot, a bufferful at a time.
-#[inline]
-fn of_slots<V: Checkpoint, const N: usize>(
-    mut seed: u64,
-    slots: Records<'_, V>,
-    mut canonical: impl FnMut(V) -> [u8; N],
-) -> u64 {
-    let mut buffer = [0; 4096];
-    for start in (0..slots.len()).step_by(buffer.len() / N) {
-        let batch = slots.slice(start..slots.len().min(start + buffer.len() / N));
-        for (bytes, slot) in buffer.as_chunks_mut().0.iter_mut().zip(batch.iter()) {
-            *bytes = canonical(slot);
+/// The number of a kind depends on the run, so its name stands for it.
+fn of_tree(mut seed: u64, objects: Objects<'_>, tree: &dyn Tree) -> u64 {
+    let mut names = [(0, 0); 64];
+    let mut records = [[0u32; 4]; NODE_BATCH];
+    objects.for_each_batch(|_, nodes| {
+        for (record, node) in records.iter_mut().zip(nodes) {
+            let known = &mut names[node.kind as usize % 64];
+            if known.0 != node.kind {
+                *known = (node.kind, of_kind(tree, node.kind));
+            }
+            let name = known.1 ^ u32::from(node.is_untracked);
+            *record = [node.parent, node.next, node.row, name].map(u32::to_le);
         }
-        seed = hash(seed, &buffer[..batch.len() * N]);
-    }
+        seed = hash(seed, bytemuck::cast_slice(&records[..nodes.len()]));
+    });
     seed
 }
 
-/// Zero if every row is vacant. How many vacant rows follow the last object depends on the run,
-/// so the zeros at the end are left out.
-fn of_rows(seed: u64, schema: &Schema, image: &dyn AnyImage) -> u64 {
-    let records = without_trailing_zeros(image.records());
-    let sum = if records.is_empty() { 0 } else { hash(seed, records) };
+#[cold]
+fn of_kind(tree: &dyn Tree, kind: u32) -> u32 {
+    if kind == 0 { 0 } else { of_name(&Schema::or_empty(tree.shape(kind)).0) as u32 }
+}
+
+fn of_name(schema: &Schema) -> u64 {
+    hash(0, schema.name.as_bytes())
+}
+
+/// Zero if it has no object.
+fn of_column(schema: &Schema, column: Column<'_>) -> u64 {
+    match (column.role, column.owners) {
+        // A pool's type is part of the state's own, and may have any name.
+        (Role::Kind, Owners::All) => of_rows(0, schema, column.rows),
+        (_, Owners::All | Owners::OfKind(_)) => of_rows(of_name(schema), schema, column.rows),
+        (_, Owners::Listed(slots)) if slots.as_slots().is_empty() => 0,
+        (_, Owners::Listed(slots)) => {
+            let seed = hash(of_name(schema), slots.as_slots().as_flattened());
+            seed.wrapping_add(of_rows(seed, schema, column.rows))
+        }
+    }
+}
+
+/// How many empty rows follow the last object depends on the run, so the zeros at the end are left out.
+fn of_rows(seed: u64, schema: &Schema, rows: Rows<'_>) -> u64 {
+    let records = without_trailing_zeros(rows.records);
+    let mut sum = if records.is_empty() { 0 } else { hash(seed, records) };
+    if schema.root().fixed {
+        return sum;
+    }
     let size = schema.root().size;
-    let rows = if schema.root().fixed { 0 } else { image.rows() };
-    let tails = (0..rows).map(|row| (row, image.tail(row))).filter(|(_, tail)| !tail.is_empty());
-    let records = image.records();
-    tails.fold(sum, |sum, (row, tail)| {
-        let record = &records[row * size..][..size];
-        sum.wrapping_add(of_tail(seed.wrapping_add(row as u64 + 1), schema, record, tail))
-    })
+    for (row, extra) in rows.extras.iter().enumerate() {
+        if !extra.tail.is_empty() {
+            let seed = seed.wrapping_add(row as u64 + 1);
+            let record = &rows.records[row * size..][..size];
+            sum = sum.wrapping_add(of_tail(seed, schema, record, &extra.tail));
+        }
+    }
+    sum
 }
 
 fn without_trailing_zeros(mut bytes: &[u8]) -> &[u8] {

@@ -7,10 +7,11 @@ use alloc::vec::Vec;
 use core::fmt::{self, Display, Write};
 use core::iter::repeat;
 
-use super::body::{Body, Group, Object, state, word};
-use super::schema::{Form, Type};
-use super::text::{list, transform_schema};
-use super::value::Value;
+use crate::model::table::{Role, number};
+use crate::tables::body::{Body, ObjectIndex, PackedColumn, state};
+use crate::tables::cursor::Value;
+use crate::tables::schema::{Form, Type};
+use crate::tables::text::list;
 
 /// The differences between two states, which print one to a line.
 ///
@@ -64,7 +65,7 @@ impl Display for Diff {
 impl Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [before, after] =
-            [&self.before, &self.after].map(|it| it.as_deref().unwrap_or("(absent)"));
+            [&self.before, &self.after].map(|side| side.as_deref().unwrap_or("(absent)"));
         write!(
             f,
             "{}{}{before} -> {after}",
@@ -77,9 +78,11 @@ impl Display for Change {
 pub fn between<'a>(before: &Body<'a>, after: &Body<'a>) -> Diff {
     let mut differ = Differ::default();
     differ.values(Some(before.root()), Some(after.root()));
-    let [before, after] = [before, after].map(|body| body.groups.iter().map(|it| (it.path, it)));
+    let [before, after] =
+        [before, after].map(|body| body.tables.iter().map(|table| (table.path, table)));
     for (_, before, after) in matched(before, after) {
-        differ.groups([before, after].map(Side::new));
+        let indices = [before, after].map(|table| table.map(ObjectIndex::new));
+        differ.tables(indices.each_ref().map(|index| Side(index.as_ref())));
     }
     differ.diff
 }
@@ -96,29 +99,36 @@ fn matched<K: Ord, V>(
     pairs
 }
 
-/// One state's objects in a group, which that state may lack.
-struct Side<'g, 'a> {
-    group: Option<&'g Group<'a>>,
-    objects: Vec<Option<Object<'a>>>,
-}
+/// One state's objects in a table, which that state may lack.
+#[derive(Clone, Copy)]
+struct Side<'i, 'a>(Option<&'i ObjectIndex<'i, 'a>>);
 
-impl<'g, 'a> Side<'g, 'a> {
-    fn new(group: Option<&'g Group<'a>>) -> Self {
-        Self { group, objects: group.map(Group::objects).unwrap_or_default() }
+impl<'i, 'a> Side<'i, 'a> {
+    fn slots(self) -> usize {
+        self.0.map_or(0, |index| index.table.states.len())
     }
 
-    fn at(&self, slot: usize) -> Option<(&'g Group<'a>, Object<'a>)> {
-        self.group.zip(*self.objects.get(slot)?)
+    /// The table, if it has an object in `slot`.
+    fn with(self, slot: usize) -> Option<&'i ObjectIndex<'i, 'a>> {
+        self.0.filter(|index| index.has_object(slot))
     }
 
-    fn generation(&self, slot: usize) -> usize {
-        self.group.and_then(|group| group.generations.get(slot)).map_or(0, |&it| word(it))
+    fn generation(self, slot: usize) -> usize {
+        self.0.and_then(|index| index.table.generations.get(slot)).map_or(0, |&word| number(word))
     }
 
     /// What makes the objects in one slot of two states the same object.
-    fn identity(&self, slot: usize) -> Option<(usize, &'a str)> {
-        let (group, object) = self.at(slot)?;
-        Some((self.generation(slot), &group.columns[object.column].schema.name))
+    fn identity(self, slot: usize) -> Option<(usize, &'a str)> {
+        Some((self.generation(slot), self.with(slot)?.kind_name(slot)))
+    }
+}
+
+/// The step of a path that leads from an object to its value in `column`.
+fn step_to<'a>(column: &PackedColumn<'a>) -> (&'static str, &'a str) {
+    match column.role {
+        Role::Kind => ("", ""),
+        _ if column.is_transform => ("@", "transform"),
+        _ => (".", &column.schema.name),
     }
 }
 
@@ -135,7 +145,7 @@ impl<'a> Differ<'a> {
         if before != after {
             if self.diff.is_empty() {
                 self.diff.suspects =
-                    self.owners.iter().rev().flat_map(|it| it.untagged()).collect();
+                    self.owners.iter().rev().flat_map(|owner| owner.untagged()).collect();
             }
             let path = self.path.trim_start_matches('.').into();
             self.diff.changes.push(Change { path, before, after });
@@ -143,7 +153,8 @@ impl<'a> Differ<'a> {
     }
 
     fn at(&mut self, step: impl Display, work: impl FnOnce(&mut Self)) {
-        let (path, owners) = (self.path.len(), self.owners.len());
+        let path = self.path.len();
+        let owners = self.owners.len();
         write!(self.path, "{step}").expect("writing to a string succeeds");
         work(self);
         self.path.truncate(path);
@@ -215,76 +226,94 @@ impl<'a> Differ<'a> {
         }
     }
 
-    fn groups(&mut self, sides: [Side<'_, 'a>; 2]) {
-        let [before, after] = &sides;
-        let path = before.group.or(after.group).map_or("", |group| group.path);
-        for slot in 0..before.objects.len().max(after.objects.len()) {
-            match (before.at(slot), after.at(slot)) {
+    fn tables(&mut self, sides @ [before, after]: [Side<'_, 'a>; 2]) {
+        let path = before.0.or(after.0).map_or("", |index| index.table.path);
+        for slot in 0..before.slots().max(after.slots()) {
+            match (before.with(slot), after.with(slot)) {
                 (None, None) => {
-                    let generations = sides.each_ref().map(|side| side.generation(slot));
+                    let generations = sides.map(|side| side.generation(slot));
                     self.note_at(format_args!("{path}[slot {slot}]@generation"), generations);
                 }
                 (Some(a), Some(b)) if before.identity(slot) == after.identity(slot) => {
-                    self.at(a.0.label(slot, &a.1), |this| this.objects(slot, [a, b]));
+                    self.at(a.label(slot), |this| this.objects(slot, [a, b]));
                 }
-                (a, b) => {
-                    a.inspect(|a| self.lone(slot, a, |this, text| this.note(text, None)));
-                    b.inspect(|b| self.lone(slot, b, |this, text| this.note(None, text)));
+                (gone, new) => {
+                    if let Some(gone) = gone {
+                        self.lone(gone, slot, |this, text| this.note(text, None));
+                    }
+                    if let Some(new) = new {
+                        self.lone(new, slot, |this, text| this.note(None, text));
+                    }
                 }
             }
         }
-        if let Some(groups) = before.group.zip(after.group).filter(|(a, _)| a.tree.is_some()) {
-            self.siblings(groups.into(), &sides);
+        if let (Some(a), Some(b)) = (before.0, after.0)
+            && a.table.hierarchy.is_some()
+        {
+            self.siblings([a, b]);
         }
     }
 
     /// Passes `note` the text of an object that only one state has.
     fn lone(
         &mut self,
+        index: &ObjectIndex<'_, 'a>,
         slot: usize,
-        (group, object): &(&Group<'a>, Object<'a>),
         note: impl FnOnce(&mut Self, Option<String>),
     ) {
-        self.at(group.label(slot, object), |this| {
-            this.owners.push(group.columns[object.column].schema.root());
-            note(this, Some(group.describe(slot, object)));
+        self.at(index.label(slot), |this| {
+            this.enter_object(index, slot);
+            note(this, Some(index.describe(slot)));
         });
     }
 
-    fn objects(&mut self, slot: usize, sides: [(&Group<'a>, Object<'a>); 2]) {
-        let [(group, a), (_, b)] = sides;
-        self.owners.push(group.columns[a.column].schema.root());
-        if let [before @ Some(_), after @ Some(_)] =
-            sides.map(|(it, object)| it.value(slot, &object))
-        {
-            self.values(before, after);
+    fn enter_object(&mut self, index: &ObjectIndex<'_, 'a>, slot: usize) {
+        let columns = index.cells(slot).iter().rev().map(|cell| index.column(cell));
+        self.owners.extend(columns.map(|column| column.schema.root()));
+    }
+
+    fn objects(&mut self, slot: usize, sides @ [a, b]: [&ObjectIndex<'_, 'a>; 2]) {
+        self.enter_object(a, slot);
+        let [before, after] = sides
+            .map(|index| index.cells(slot).iter().map(|cell| (step_to(index.column(cell)), cell)));
+        let cells = matched(before, after);
+        if sides.iter().all(|index| index.table.states[slot] == state::TRACKED) {
+            for &((mark, name), before, after) in &cells {
+                let before = before.and_then(|cell| a.value(cell));
+                let after = after.and_then(|cell| b.value(cell));
+                self.at(format_args!("{mark}{name}"), |this| this.values(before, after));
+            }
         }
-        if group.tree.is_none() {
-            return;
+        if a.table.hierarchy.is_some() {
+            self.note_at("@parent", sides.map(|index| index.parent_id(slot)));
+            self.note_at(
+                "@tracked",
+                sides.map(|index| index.table.states[slot] != state::UNTRACKED),
+            );
         }
-        if a.transform != b.transform && a.transform.len() == b.transform.len() {
-            let [a, b] = [a, b].map(|it| Value::root(transform_schema(), it.transform));
-            self.at("@transform", |this| this.fields(a, b));
+        for ((mark, name), before, after) in cells {
+            if let (Some(before), Some(after)) = (before, after)
+                && a.column(before).slots.is_some()
+            {
+                self.note_at(format_args!("{mark}{name}@row"), [before.row, after.row]);
+            }
         }
-        self.note_at("@parent", sides.map(|(group, object)| group.parent(&object)));
-        self.note_at("@tracked", sides.map(|(group, _)| group.states[slot] != state::UNTRACKED));
-        self.note_at("@row", [a.row, b.row]);
     }
 
     /// Compares the order of the children that each parent has in both states.
-    fn siblings(&mut self, groups: [&Group<'a>; 2], [before, after]: &[Side<'_, 'a>; 2]) {
-        let places: BTreeMap<_, _> = groups[1].order().zip(0..).collect();
+    fn siblings(&mut self, [before, after]: [&ObjectIndex<'_, 'a>; 2]) {
+        let places: BTreeMap<_, _> = after.table.order().zip(0..).collect();
         let mut families = BTreeMap::<_, Vec<_>>::new();
-        for (slot, parent) in groups[0].order() {
-            let same = before.identity(slot) == after.identity(slot);
-            if let Some(&place) = places.get(&(slot, parent)).filter(|_| same) {
-                families.entry(parent).or_default().push((place, groups[0].id(slot)));
+        for (slot, parent) in before.table.order() {
+            let is_same = Side(Some(before)).identity(slot) == Side(Some(after)).identity(slot);
+            if let Some(&place) = places.get(&(slot, parent)).filter(|_| is_same) {
+                families.entry(parent).or_default().push((place, before.table.id(slot)));
             }
         }
         for (parent, children) in families {
-            let step = match before.at(parent) {
-                Some((group, object)) => format!("{}@children", group.label(parent, &object)),
-                None => format!("{}@roots", groups[0].path),
+            let step = match parent {
+                0 => format!("{}@roots", before.table.path),
+                _ => format!("{}@children", before.label(parent)),
             };
             self.order(step, children);
         }

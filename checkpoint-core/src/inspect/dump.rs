@@ -1,14 +1,21 @@
 //! A copy of a state that needs none of the game's types.
 
+use alloc::string::String;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
+use alloc::{format, vec};
 use core::fmt;
 
-use super::body::Body;
-use super::capture::capture;
-use super::schema::Schema;
 use super::{Diff, Error, Sizes, diff};
-use crate::{Portable, Snapshot};
+use crate::model::arena::Writer;
+use crate::model::codec::Codec;
+use crate::model::shape::Shape;
+use crate::state::handles::Handles;
+use crate::tables::body::Body;
+use crate::tables::encode::Encoder;
+use crate::tables::schema::{Form, PerShape, Schema};
+use crate::tables::wire::Put;
+use crate::{Checkpoint, Portable, RestoreError, Snapshot};
 
 /// A full copy of a tagged state, with its schema, to print, compare or measure.
 ///
@@ -74,8 +81,7 @@ impl Dump {
 
     fn capture<T: Portable>(state: &T, snapshot: Option<&Snapshot<T>>) -> Result<Self, Error> {
         let mut out = Vec::new();
-        capture(state, snapshot, &mut out, 0, &mut |_| {})
-            .map(|schemas| Self { bytes: out, schemas })
+        capture(state, snapshot, &mut out, 0).map(|schemas| Self { bytes: out, schemas })
     }
 
     pub(crate) fn body(&self) -> Body<'_> {
@@ -94,4 +100,84 @@ impl fmt::Debug for Dump {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Dump").field("of", &self.schemas[0].name).finish_non_exhaustive()
     }
+}
+
+/// Room for the small things that follow a large one, so that they do not make it move.
+const SLACK: usize = 8192;
+
+/// Appends the body of `snapshot`, or else of `state` itself, and returns its schemas.
+/// `spare` is how much the caller is going to append.
+pub fn capture<T: Checkpoint>(
+    state: &T,
+    snapshot: Option<&Snapshot<T>>,
+    out: &mut Vec<u8>,
+    spare: usize,
+) -> Result<Vec<Arc<Schema>>, Error> {
+    let spare = spare + SLACK;
+    let mut schemas = vec![Arc::clone(Schema::of(T::Codec::shape())?)];
+    let mut present = Handles::default();
+    let handles = match snapshot {
+        Some(snapshot) if snapshot.is_empty() => return Err(RestoreError::Empty.into()),
+        Some(snapshot) => {
+            out.reserve(snapshot.arena.bytes().len() + spare);
+            out.put_block(snapshot.arena.bytes());
+            &snapshot.handles
+        }
+        None => {
+            let collections = out.block(|out| Writer::append_to::<T, T::Codec>(out, state, spare));
+            present.save(state, None, collections);
+            &present
+        }
+    };
+    let mut paths = paths(T::Codec::shape()).iter();
+    let mut result = Ok(());
+    handles.visit(state, None, |collection, mark| {
+        out.put_block(paths.next().expect("the schema has every collection")[0].as_bytes());
+        let mut encoder = Encoder::new(out, spare);
+        collection.lend(mark, &mut encoder);
+        result = result.clone().and(encoder.finish(&mut schemas));
+    })?;
+    result?;
+    Ok(schemas)
+}
+
+/// For each collection in a value, in field order: its path, and then its former paths.
+pub fn paths(shape: &'static Shape) -> &'static [Vec<String>] {
+    fn find(schema: &Schema, ty: usize, depth: usize) -> Vec<Vec<String>> {
+        let under = |steps: &[String], found: &[String]| -> Vec<String> {
+            let joined = |step| found.iter().map(move |rest| format!("{step}{rest}"));
+            steps.iter().flat_map(joined).collect()
+        };
+        match &schema[ty].form {
+            Form::Collection => vec![vec![String::new()]],
+            &Form::Boxed(inner) if depth < schema.types.len() => find(schema, inner, depth + 1),
+            &Form::Array(element, len) => {
+                let found = find(schema, element, depth);
+                let indices = (0..len).take_while(|_| !found.is_empty());
+                let at =
+                    |index| found.iter().map(move |paths| under(&[format!("[{index}]")], paths));
+                indices.flat_map(at).collect()
+            }
+            Form::Struct(body) => {
+                let declared =
+                    schema[ty].declared_variants().iter().flat_map(|variant| variant.fields);
+                let fields = body.fields.iter().zip(declared).flat_map(|(field, declared)| {
+                    let names = [declared.name].into_iter().chain(declared.aliases.iter().copied());
+                    let steps: Vec<_> = names.map(|name| format!(".{name}")).collect();
+                    find(schema, field.ty, depth)
+                        .into_iter()
+                        .map(move |paths| under(&steps, &paths))
+                });
+                fields.collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+    static PATHS: PerShape<Vec<Vec<String>>> = PerShape::new();
+    PATHS.get(shape, || {
+        let (schema, _) = Schema::or_empty(shape);
+        let mut paths = find(schema, schema.root, 0);
+        paths.iter_mut().flatten().for_each(|path| *path = path.trim_start_matches('.').into());
+        paths
+    })
 }

@@ -3,24 +3,17 @@
 //! All of them read the bytes of tagged fields, so the state must be [`Portable`]. A field that
 //! has no bytes is refused by name, and never left out.
 
-pub(crate) mod body;
-pub(crate) mod capture;
-pub(crate) mod checksum;
+mod checksum;
 mod diff;
-mod dump;
-mod error;
+pub(crate) mod dump;
 mod replay;
-pub(crate) mod schema;
 mod sizes;
-pub(crate) mod text;
-pub(crate) mod value;
-pub(crate) mod wire;
 
 pub use self::diff::{Change, Diff};
 pub use self::dump::Dump;
-pub use self::error::Error;
 pub use self::replay::{Divergence, ReplayError, check_replay};
 pub use self::sizes::{FieldSize, Sizes, TypeSize};
+pub use crate::tables::schema::Error;
 use crate::{Portable, Snapshot};
 
 /// A hash of the tagged state, pools and registries included.
@@ -30,6 +23,7 @@ use crate::{Portable, Snapshot};
 /// where one has just been saved, [`Snapshot::checksum`] gives the same number for less.
 ///
 /// A `usize` inside a foreign `Pod` field, or a hash map inside a `Serde` one, spoils that.
+/// A type in a registry counts by its name, without its module.
 ///
 /// # Errors
 ///

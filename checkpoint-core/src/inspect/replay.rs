@@ -2,14 +2,12 @@
 
 use alloc::string::String;
 use alloc::vec::Vec;
-use core::{error, fmt};
+use core::fmt;
 
-use super::schema::{Schema, Type};
 use super::{Diff, Dump, Error};
-use crate::arena::Writer;
-use crate::codec::Codec;
-use crate::reseed::reseed;
-use crate::schema::Shape;
+use crate::model::codec::Codec;
+use crate::tables::schema::Type;
+use crate::value::reseed;
 use crate::{Portable, Snapshot};
 
 /// A map of two entries keeps its order under a new hasher half the time, so it passes all of
@@ -64,7 +62,8 @@ pub fn check_replay<T: Portable>(
     }
     let mut hash_maps = false;
     for snapshot in [&start].into_iter().chain(first_run.last().map(|(_, last)| last)) {
-        hash_maps |= Dump::of_snapshot(snapshot, state)?.schemas.iter().any(|it| it.unordered);
+        hash_maps |=
+            Dump::of_snapshot(snapshot, state)?.schemas.iter().any(|schema| schema.unordered);
     }
     let mut now = Snapshot::new();
     for _ in 0..if hash_maps { REPLAYS_WITH_HASH_MAPS } else { 1 } {
@@ -83,21 +82,20 @@ pub fn check_replay<T: Portable>(
 }
 
 fn reseed_all<T: Portable>(state: &mut T) {
-    let has_hash_maps = |shape: &'static Shape| Schema::or_empty(shape).0.unordered;
-    if has_hash_maps(T::Codec::shape()) {
-        reseed(state, &mut Writer::default());
-    }
-    T::Codec::collections_mut(state, &mut |collection| collection.reseed(has_hash_maps));
+    reseed([&mut *state]);
+    T::Codec::collections_mut(state, &mut |collection| collection.reseed());
 }
 
 /// Why [`check_replay`] failed. `Debug` prints the same report as `Display`, for `unwrap`.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum ReplayError {
     /// The replay differed from the first run.
+    #[error("{0}")]
     Diverged(Divergence),
     /// The runs could not be compared.
-    Inspect(Error),
+    #[error(transparent)]
+    Inspect(#[from] Error),
 }
 
 /// Where a replay first differed. See [`check_replay`].
@@ -127,12 +125,6 @@ impl Divergence {
     }
 }
 
-impl From<Error> for ReplayError {
-    fn from(error: Error) -> Self {
-        Self::Inspect(error)
-    }
-}
-
 impl fmt::Display for Divergence {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let changes = self.diff.changes();
@@ -151,19 +143,8 @@ impl fmt::Display for Divergence {
     }
 }
 
-impl fmt::Display for ReplayError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Diverged(divergence) => divergence.fmt(f),
-            Self::Inspect(error) => error.fmt(f),
-        }
-    }
-}
-
 impl fmt::Debug for ReplayError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
     }
 }
-
-impl error::Error for ReplayError {}

@@ -7,9 +7,10 @@ use alloc::{format, vec};
 use core::cmp::Reverse;
 use core::fmt;
 
-use super::body::{Body, Group};
-use super::schema::Form;
-use super::value::Value;
+use crate::model::arena::Reader;
+use crate::tables::body::{Body, Table, state};
+use crate::tables::cursor::Value;
+use crate::tables::schema::Form;
 
 /// The bytes of one full copy of a state, by type and field, largest first. It prints as a table.
 ///
@@ -86,33 +87,45 @@ impl<'a> Tallies<'a> {
                     *tally.fields.entry((variant, field)).or_default() += part.size();
                 }
             }
-            (tally.count, tally.open) = (tally.count + 1, tally.open + 1);
+            tally.count += 1;
+            tally.open += 1;
         }
         for part in value.parts() {
             let derived = matches!(part.ty.form, Form::Struct(_) | Form::Enum(_));
             self.add(if derived { &part.ty.name } else { "" }, part);
         }
-        self.0.get_mut(name).into_iter().for_each(|tally| tally.open -= 1);
+        if let Some(tally) = self.0.get_mut(name) {
+            tally.open -= 1;
+        }
     }
 }
 
 impl Sizes {
     pub(super) fn of(body: &Body<'_>) -> Self {
-        let (mut tallies, mut total, mut types) = (Tallies::default(), body.root.len(), Vec::new());
+        let mut tallies = Tallies::default();
+        let mut total = body.root.len();
+        let mut types = Vec::new();
         tallies.add(&body.schema.name, body.root());
-        for group in &body.groups {
-            for (slot, object) in group.objects().iter().enumerate() {
-                if let Some(value) = object.as_ref().and_then(|object| group.value(slot, object)) {
-                    tallies.add(&value.schema.name, value);
+        for table in &body.tables {
+            for column in table.columns.iter().filter(|column| !column.is_transform) {
+                let values = &mut Reader::new(column.values);
+                for _ in
+                    table.rows(column).filter(|&(_, slot)| table.states[slot] == state::TRACKED)
+                {
+                    tallies.add(
+                        &column.schema.name,
+                        Value::read(column.schema, column.schema.root, values),
+                    );
                 }
+                total += column.values.len();
             }
-            let own = overhead(group);
-            total += own.bytes + group.columns.iter().map(|it| it.values.len()).sum::<usize>();
+            let own = overhead(table);
+            total += own.bytes;
             types.push(own);
         }
         types.extend(tallies.0.into_iter().map(|(name, Tally { count, bytes, fields, .. })| {
             let fields = fields.into_iter().map(|((variant, field), bytes)| FieldSize {
-                name: super::text::field_path(variant, field),
+                name: crate::tables::text::field_path(variant, field),
                 bytes,
             });
             TypeSize { name: name.into(), count, bytes, fields: fields.collect() }
@@ -124,18 +137,23 @@ impl Sizes {
 }
 
 /// What a pool or registry keeps about its objects.
-fn overhead(group: &Group<'_>) -> TypeSize {
+fn overhead(table: &Table<'_>) -> TypeSize {
     let field = |name: &str, bytes| FieldSize { name: name.into(), bytes };
-    let mut fields = vec![field("ids", size_of_val(group.generations) + group.states.len())];
-    if let Some(tree) = group.tree {
-        let rows: usize = group.columns.iter().map(|column| size_of_val(column.rows)).sum();
-        fields.push(field("links", size_of_val(tree.links) + rows));
-        fields.push(field("transforms", tree.transforms.len()));
+    let mut fields = vec![field("ids", size_of_val(table.generations) + table.states.len())];
+    if !table.is_pool() {
+        let lists = table.columns.iter().map(|column| column.slots.map_or(0, size_of_val));
+        fields.push(field("links", table.hierarchy.map_or(0, size_of_val) + lists.sum::<usize>()));
     }
-    let kind = if group.tree.is_some() { "registry" } else { "pool" };
-    let name = format!("{} ({kind})", group.path).trim_start().into();
+    let transforms = table.columns.iter().find(|column| column.is_transform);
+    fields.extend(transforms.map(|column| field("transforms", column.values.len())));
+    let kind = match transforms {
+        Some(_) => "registry",
+        None if table.is_pool() => "pool",
+        None => "collection",
+    };
+    let name = format!("{} ({kind})", table.path).trim_start().into();
     let bytes = fields.iter().map(|field| field.bytes).sum();
-    TypeSize { name, count: group.order().count(), bytes, fields }
+    TypeSize { name, count: table.order().count(), bytes, fields }
 }
 
 impl fmt::Display for Sizes {

@@ -4,10 +4,9 @@ use alloc::collections::VecDeque;
 use alloc::sync::{Arc, Weak};
 use alloc::vec::Vec;
 
-use spin::mutex::SpinMutex;
-
-use crate::engine::bits::Bits;
-use crate::id::AnyId;
+use crate::model::id::AnyId;
+use crate::model::lock::Lock;
+use crate::store::bits::Bits;
 
 /// Something that happened to the object with the id `I`. See [`Events`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -44,34 +43,38 @@ pub enum Event<I> {
 /// assert!(events.drain().eq([Event::Destroyed(coin), Event::Revived(coin)]));
 /// ```
 #[derive(Debug)]
-pub struct Events<I>(Arc<Queue<I>>);
+pub struct Events<I> {
+    queue: Arc<Queue>,
+    typed: fn(AnyId) -> I,
+}
 
-type Queue<I> = SpinMutex<VecDeque<Event<I>>>;
+type Queue = Lock<VecDeque<Event<AnyId>>>;
 
 impl<I> Events<I> {
     /// Takes the waiting events, oldest first. It borrows nothing from the pool or registry.
     pub fn drain(&self) -> impl Iterator<Item = Event<I>> {
-        core::iter::from_fn(|| self.0.lock().pop_front())
+        core::iter::from_fn(|| self.queue.lock().pop_front()).map(|event| match event {
+            Event::Spawned(id) => Event::Spawned((self.typed)(id)),
+            Event::Destroyed(id) => Event::Destroyed((self.typed)(id)),
+            Event::Revived(id) => Event::Revived((self.typed)(id)),
+            Event::Removed(id) => Event::Removed((self.typed)(id)),
+            Event::Changed(id) => Event::Changed((self.typed)(id)),
+        })
     }
 }
 
-pub struct Subscribers<I> {
-    queues: Vec<Weak<Queue<I>>>,
+#[derive(Default)]
+pub struct Subscribers {
+    queues: Vec<Weak<Queue>>,
     /// The slots that the current restore has already sent `Revived` or `Changed` for.
     announced: Bits,
 }
 
-impl<I> Default for Subscribers<I> {
-    fn default() -> Self {
-        Self { queues: Vec::new(), announced: Bits::default() }
-    }
-}
-
-impl<I: Copy + Into<AnyId>> Subscribers<I> {
-    pub fn subscribe(&mut self) -> Events<I> {
+impl Subscribers {
+    pub fn subscribe<I>(&mut self, typed: fn(AnyId) -> I) -> Events<I> {
         let queue = Arc::default();
         self.queues.push(Arc::downgrade(&queue));
-        Events(queue)
+        Events { queue, typed }
     }
 
     #[inline]
@@ -80,21 +83,24 @@ impl<I: Copy + Into<AnyId>> Subscribers<I> {
     }
 
     #[inline]
-    pub fn send(&mut self, event: Event<I>) {
+    pub fn send(&mut self, event: Event<AnyId>) {
         if self.any() {
             self.deliver(event);
         }
     }
 
-    fn deliver(&mut self, event: Event<I>) {
+    fn deliver(&mut self, event: Event<AnyId>) {
         if let Event::Revived(id) | Event::Changed(id) = event
-            && !self.announced.add(id.into().index())
+            && !self.announced.add(id.index())
             && matches!(event, Event::Changed(_))
         {
             return;
         }
-        self.queues
-            .retain(|queue| queue.upgrade().map(|queue| queue.lock().push_back(event)).is_some());
+        self.queues.retain(|queue| {
+            let Some(queue) = queue.upgrade() else { return false };
+            queue.lock().push_back(event);
+            true
+        });
     }
 
     /// Notes that a restore has run to its end.

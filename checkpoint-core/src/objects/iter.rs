@@ -1,12 +1,11 @@
 //! Iterating over objects.
 
 use core::cell::Cell;
-use core::fmt;
 use core::iter::FusedIterator;
 use core::ops::{Deref, DerefMut};
-use core::slice;
+use core::{fmt, slice};
 
-use super::column::{Column, Entry};
+use super::column::{Entry, ObjectColumn};
 use crate::{Checkpoint, Id};
 
 /// Lends an object, and notes it as changed only if it is written to.
@@ -92,7 +91,7 @@ pub struct IterMut<'a, T> {
 impl<'a, T: Checkpoint> Iter<'a, T> {
     /// Over `column`, which has `len` objects.
     #[inline]
-    pub(crate) fn new(column: Option<(&'a Column<T>, usize)>) -> Self {
+    pub(crate) fn new<X>(column: Option<(&'a ObjectColumn<T, X>, usize)>) -> Self {
         let (entries, left) = column.map_or((&[][..], 0), |(column, len)| (&column.entries, len));
         Self { entries: entries.iter(), row: 0, left }
     }
@@ -101,9 +100,11 @@ impl<'a, T: Checkpoint> Iter<'a, T> {
 impl<'a, T: Checkpoint> IterMut<'a, T> {
     /// Over `column`, which has `len` objects.
     #[inline]
-    pub(crate) fn new(column: Option<(&'a mut Column<T>, usize)>) -> Self {
+    pub(crate) fn new<X>(column: Option<(&'a mut ObjectColumn<T, X>, usize)>) -> Self {
         let (entries, dirty, left): (&mut [_], &[_], _) = match column {
-            Some((column, len)) => (&mut column.entries, column.store.get_mut().dirty.cells(), len),
+            Some((column, len)) => {
+                (&mut column.entries, column.store.get_mut().raw.dirty.cells(), len)
+            }
             None => (&mut [], &[], 0),
         };
         Self { entries: entries.iter_mut(), dirty, row: 0, left }

@@ -1,9 +1,9 @@
-//! The parts that [`Pool`](crate::Pool) and [`Registry`](crate::Registry) are both made of.
+//! The library's own collections, [`pool`] and [`registry`], and the parts that both are made of.
 
-pub mod column;
+mod by_slot;
+mod column;
 pub mod events;
-pub mod graves;
 pub mod iter;
-pub mod roster;
-pub mod slots;
-pub mod table;
+mod occupants;
+pub mod pool;
+pub mod registry;

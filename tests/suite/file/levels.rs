@@ -274,7 +274,7 @@ fn a_failing_constructor_leaves_the_level_alone_and_drops_what_it_made() {
     let (mut played, sprites) = (doors(&Sprites::default(), 1), Sprites::default());
     played.clear();
     played.extend([false, true].map(|open| Door { open, sprite: Sprites::default().load() }));
-    let format = Format::new().constructor(
+    let format = Format::new().local_constructor(
         |doors: &mut Pool<Door>| doors,
         |saved| match saved.get("open")? {
             true => Ok(Door { open: saved.get("hinge")?, sprite: sprites.load() }),

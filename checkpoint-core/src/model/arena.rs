@@ -1,0 +1,204 @@
+//! The bytes that values are saved into.
+//!
+//! A value is a *record* of constant size, then a *tail* that holds whatever varies in size. The
+//! records of a struct's fields make its record, and their tails make its tail:
+//!
+//! ```text
+//! struct Ship { hp: u16, name: String, cargo: Vec<Crate>, docked: bool }
+//!
+//! | hp | name.len | cargo.len | docked | name | crate 0: record, tail | crate 1: record, tail |
+//! '-------------- record --------------'---------------------- tail --------------------------'
+//! ```
+
+use alloc::vec::Vec;
+
+use hashbrown::HashSet;
+
+use crate::model::codec::Codec;
+
+/// Appends values to an arena whose memory is reused from one save to the next.
+#[derive(Debug, Default)]
+pub struct Writer {
+    /// Initialised past `len`, so that a warm save never zeroes what it is about to overwrite.
+    bytes: Vec<u8>,
+    len: usize,
+    kept: usize,
+    /// How many collections the values written so far have in them.
+    pub(crate) collections: usize,
+    /// Zero for an arena that is reused. One that is written once keeps this much room ahead.
+    spare: usize,
+    /// Addresses of the shared values written so far.
+    seen: HashSet<usize>,
+    /// Whether `seen` outlasts `clear`.
+    sharing: bool,
+}
+
+impl Writer {
+    /// Appends `value`, leaving the parts that have no bytes in `codec`.
+    #[inline]
+    pub fn value<T, C: Codec<T>>(&mut self, codec: &mut C, value: &T) {
+        C::pack(value, self.append(C::SIZE));
+        let end = self.len;
+        codec.save(value, self);
+        debug_assert!(
+            self.len == end || !(C::FIXED || C::PLAIN),
+            "the codec of `{}` wrote a tail, so it is neither `FIXED` nor `PLAIN`",
+            core::any::type_name::<T>()
+        );
+    }
+
+    /// Appends `bytes` as they are.
+    #[inline]
+    pub fn put(&mut self, bytes: &[u8]) {
+        self.append(bytes.len()).copy_from_slice(bytes);
+    }
+
+    /// Everything written so far.
+    #[inline]
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes[..self.len]
+    }
+
+    /// Starts again from nothing, keeping the memory.
+    #[inline]
+    pub fn clear(&mut self) {
+        self.len = 0;
+        self.kept = 0;
+        self.collections = 0;
+        if !(self.sharing || self.seen.is_empty()) {
+            self.seen.clear();
+        }
+    }
+
+    /// Starts a pass over many values. With `sharing`, a target that several of them point to is
+    /// written only with the first.
+    #[inline]
+    pub(crate) fn begin_pass(&mut self, sharing: bool) {
+        self.sharing = false;
+        self.clear();
+        self.sharing = sharing;
+    }
+
+    /// Appends `len` stale bytes, all of which the caller must overwrite.
+    #[inline]
+    pub(crate) fn append(&mut self, len: usize) -> &mut [u8] {
+        let start = self.len;
+        self.len += len;
+        if self.len > self.bytes.len() {
+            self.grow();
+        }
+        &mut self.bytes[start..start + len]
+    }
+
+    /// Grows by an eighth at least: enough to amortise, and little enough to stay near the need.
+    #[cold]
+    fn grow(&mut self) {
+        let target = self.len.max(self.bytes.len() + self.bytes.len() / 8).max(64);
+        match self.spare {
+            0 => self.bytes.reserve_exact(target - self.bytes.len()),
+            spare => self.bytes.reserve(target - self.bytes.len() + spare),
+        }
+        self.bytes.resize(target, 0);
+    }
+
+    /// Gives back the memory of an earlier, much larger save.
+    #[inline]
+    pub(crate) fn trim(&mut self) {
+        if self.bytes.len() > 4 * self.len + (1 << 16) {
+            self.bytes.truncate(self.len);
+            self.bytes.shrink_to_fit();
+        }
+    }
+
+    /// Notes that a codec has kept a `T` in itself. A codec that does not say so may be dropped after
+    /// the save, and a default one be asked to restore.
+    #[inline]
+    pub fn keep<T>(&mut self) {
+        self.add_kept(size_of::<T>().max(1));
+    }
+
+    #[inline]
+    pub(crate) fn add_kept(&mut self, bytes: usize) {
+        self.kept = self.kept.wrapping_add(bytes);
+    }
+
+    /// The inline size of the values kept so far.
+    #[inline]
+    pub(crate) fn kept(&self) -> usize {
+        self.kept
+    }
+
+    /// Whether this is the first time that the shared value at `address` is met.
+    pub(crate) fn first_visit(&mut self, address: usize) -> bool {
+        self.seen.insert(address)
+    }
+
+    /// Appends `value` to `bytes`, with room for `spare` more. What has no bytes is left out.
+    /// Returns how many collections are in it.
+    #[cfg(feature = "inspect")]
+    pub(crate) fn append_to<T, C: Codec<T>>(bytes: &mut Vec<u8>, value: &T, spare: usize) -> usize {
+        let mut out =
+            Self { len: bytes.len(), bytes: core::mem::take(bytes), spare, ..Self::default() };
+        out.value(&mut C::default(), value);
+        out.bytes.truncate(out.len);
+        *bytes = out.bytes;
+        out.collections
+    }
+
+    pub(crate) fn capacity(&self) -> usize {
+        self.bytes.capacity()
+    }
+}
+
+/// Reads values back in the order in which a [`Writer`] wrote them.
+#[derive(Clone, Debug)]
+pub struct Reader<'a> {
+    rest: &'a [u8],
+    /// Whether hash maps are made anew, with new hashers, where they could be restored in place.
+    pub(crate) reseeds: bool,
+}
+
+impl<'a> Reader<'a> {
+    /// Starts at the beginning of `bytes`.
+    #[inline]
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self { rest: bytes, reseeds: false }
+    }
+
+    /// Restores the next value in place.
+    #[inline]
+    pub fn restore<T, C: Codec<T>>(&mut self, codec: &C, value: &mut T) {
+        codec.restore(value, self.take(C::SIZE), self);
+    }
+
+    /// Builds the next value anew, or returns `None` if its type is not whole.
+    #[inline]
+    pub fn rebuild<T, C: Codec<T>>(&mut self, codec: &C) -> Option<T> {
+        codec.rebuild(self.take(C::SIZE), self)
+    }
+
+    /// What has not been read yet.
+    #[cfg(feature = "inspect")]
+    #[inline]
+    pub(crate) fn rest(&self) -> &'a [u8] {
+        self.rest
+    }
+
+    /// The next `len` bytes.
+    ///
+    /// # Panics
+    ///
+    /// If there are fewer.
+    #[inline]
+    pub fn take(&mut self, len: usize) -> &'a [u8] {
+        let (head, rest) = self.rest.split_at(len);
+        self.rest = rest;
+        head
+    }
+}
+
+/// `a == b`. An empty slice may point to no memory, and `memcmp` can take fifty times as long then.
+#[inline(always)]
+pub(crate) fn same_slice(a: &[u8], b: &[u8]) -> bool {
+    a.len() == b.len() && (a.is_empty() || a == b)
+}

@@ -1,0 +1,224 @@
+//! The trait that says how a type is saved, and the marker traits that the derive asks about.
+
+use core::marker::PhantomData;
+
+use crate::RestoreError;
+use crate::model::arena::{Reader, Writer};
+use crate::model::collection::Collection;
+use crate::model::shape::Shape;
+
+/// A way to save a `T`. A codec's own value holds the parts of one `T` that have no bytes.
+///
+/// The derive writes codecs, and [`With`](crate::With) covers most saving by hand. `docs/engines.md`
+/// shows how to write one. Every `record` is exactly [`SIZE`](Self::SIZE) bytes long.
+pub trait Codec<T>: Default {
+    /// The size of the record.
+    const SIZE: usize;
+    /// Whether the tail is always empty.
+    const FIXED: bool;
+    /// Whether the record is all there is: no tail, nothing kept and no collection.
+    const PLAIN: bool;
+    /// Whether the type is plain and whole, runs none of the game's code when it is built or
+    /// dropped, and has a value whose record is all ones.
+    #[doc(hidden)]
+    const INERT: bool = false;
+    /// Whether the record is the value's own memory.
+    #[doc(hidden)]
+    const RAW: bool = false;
+
+    /// Overwrites every byte of `record`.
+    fn pack(value: &T, record: &mut [u8]);
+
+    /// Appends the tail to `out`. If it keeps anything in `self`, it calls [`Writer::keep`].
+    #[inline(always)]
+    fn save(&mut self, _value: &T, _out: &mut Writer) {}
+
+    /// Finds out, before anything is changed, whether `value` can be restored. It is `None` if it
+    /// is going to be rebuilt, and then only the targets of shared pointers need a check.
+    #[inline(always)]
+    fn check(&self, _value: Option<&T>) -> Result<(), RestoreError> {
+        Ok(())
+    }
+
+    /// Puts the saved fields back, and touches no others. The default only suits a whole type.
+    #[inline(always)]
+    fn restore(&self, value: &mut T, record: &[u8], tail: &mut Reader<'_>) {
+        *value = whole(self.rebuild(record, tail));
+    }
+
+    /// Builds the saved value anew, or returns `None` if `T` is not whole.
+    fn rebuild(&self, record: &[u8], tail: &mut Reader<'_>) -> Option<T>;
+
+    /// Makes a second `T` like `value`, if it is whole or its untagged fields are `Clone`.
+    ///
+    /// This is for an engine that is about to drop a value, and will not give it up.
+    ///
+    /// ```
+    /// use checkpoint_core::{Checkpoint, engine::Codec};
+    ///
+    /// #[derive(Checkpoint, Debug, PartialEq)]
+    /// enum Mood { Calm }
+    ///
+    /// #[derive(Checkpoint, Debug, PartialEq)]
+    /// struct Orc { #[checkpoint] mood: Mood, skin: String }
+    ///
+    /// let orc = Orc { mood: Mood::Calm, skin: "green".into() };
+    /// assert_eq!(<Orc as Checkpoint>::Codec::duplicate(&orc), Some(orc));
+    /// ```
+    fn duplicate(value: &T) -> Option<T> {
+        let mut codec = Self::default();
+        let mut out = Writer::default();
+        out.value(&mut codec, value);
+        Reader::new(out.bytes()).rebuild(&codec)
+    }
+
+    /// Describes the bytes. A wrapper's shape leads to the inner one, which is how a pool learns of a
+    /// `Cell`, a hook or a kept value in it.
+    fn shape() -> &'static Shape;
+
+    /// Packs the records of `values` back to back.
+    #[doc(hidden)]
+    #[inline]
+    fn pack_slice(values: &[T], records: &mut [u8]) {
+        pack_each::<T, Self>(values, records);
+    }
+
+    /// Undoes `pack_slice`, for a `PLAIN` codec.
+    #[doc(hidden)]
+    #[inline]
+    fn restore_slice(values: &mut [T], records: &[u8]) {
+        restore_each::<T, Self>(values, records);
+    }
+
+    /// Consumes the next value of `input`, and returns `true`, if `value` is provably that value.
+    #[doc(hidden)]
+    #[inline]
+    fn matches(value: &T, input: &mut Reader<'_>) -> bool {
+        let mut buffer = [0; 64];
+        let Some(record) = buffer.get_mut(..Self::SIZE).filter(|_| Self::PLAIN) else {
+            return false;
+        };
+        Self::pack(value, record);
+        record == input.take(Self::SIZE)
+    }
+
+    /// Visits the pools and other collections in `value`, in field order. Every value of a type has
+    /// the same number of them, so none can be in a list, a map or an enum.
+    ///
+    /// A codec that wraps others passes this on. If it does not, saving a value that has a collection
+    /// panics, so that none is left out in silence.
+    #[inline(always)]
+    fn collections(_value: &T, _visit: &mut dyn FnMut(&dyn Collection)) {}
+
+    /// Visits the same collections as [`collections`](Self::collections), in the same order.
+    #[inline(always)]
+    fn collections_mut(_value: &mut T, _visit: &mut dyn FnMut(&mut dyn Collection)) {}
+}
+
+/// Packs a slice one value at a time.
+#[inline]
+pub fn pack_each<T, C: Codec<T>>(values: &[T], records: &mut [u8]) {
+    if C::SIZE > 0 {
+        for (value, record) in values.iter().zip(records.chunks_exact_mut(C::SIZE)) {
+            C::pack(value, record);
+        }
+    }
+}
+
+/// Restores a slice of plain values one at a time.
+#[inline]
+pub fn restore_each<T, C: Codec<T>>(values: &mut [T], records: &[u8]) {
+    let codec = C::default();
+    let tail = &mut Reader::new(&[]);
+    if C::SIZE == 0 {
+        return values.iter_mut().for_each(|value| codec.restore(value, &[], tail));
+    }
+    for (value, record) in values.iter_mut().zip(records.chunks_exact(C::SIZE)) {
+        codec.restore(value, record, tail);
+    }
+}
+
+/// Unwraps the result of [`Codec::rebuild`] where a [`Rebuilds`] bound has been checked.
+#[inline(always)]
+pub fn whole<T>(rebuilt: Option<T>) -> T {
+    match rebuilt {
+        Some(value) => value,
+        None => panic!(
+            "a codec could not rebuild a value; unless it always can, it needs its own `restore`"
+        ),
+    }
+}
+
+/// Drops what a codec kept of a value that is no longer there.
+#[inline(always)]
+pub fn forget<C: Default>(codec: &mut C) {
+    if core::mem::needs_drop::<C>() {
+        *codec = C::default();
+    }
+}
+
+/// Marks a codec whose [`rebuild`](Codec::rebuild) always succeeds.
+pub trait Rebuilds<T> {}
+
+/// Marks a codec that saves no pool and no registry.
+pub trait Flat {}
+
+/// Marks a codec that keeps nothing within `D` levels of containers. `F` names the field.
+///
+/// Implement it for all `D` and `F`. A wrapper asks it of the inner codec, with both passed on.
+pub trait HasBytes<D, F> {}
+
+/// One more level for [`HasBytes`] to look through. The limit is what lets recursive types pass.
+pub struct Deeper<D>(PhantomData<D>);
+
+/// How far [`HasBytes`] looks.
+pub type Depth = Deeper<Deeper<Deeper<Deeper<()>>>>;
+
+/// Marks, whatever its type arguments, a type that must never be saved as a foreign `Copy` type.
+pub trait Known {}
+
+/// Marks a container that is whole and saves no collection, or else is not `Checkpoint` at all.
+/// Knowing that, without a look inside, lets a type be recursive through a type alias.
+pub trait Growable {}
+
+impl<T> Growable for Option<T> {}
+impl<T> Growable for alloc::vec::Vec<T> {}
+impl<T> Growable for alloc::boxed::Box<[T]> {}
+impl<T> Growable for alloc::collections::VecDeque<T> {}
+
+/// A type that holds `Items`, for which the derive may choose codecs one by one.
+pub trait Container<Items> {}
+
+/// The codec of a [`Container`] whose items have the codecs `C`.
+pub trait Contains<C>: Sized {
+    /// That codec.
+    type Codec;
+}
+
+/// Marks a [`Container`] that is sound with items saved by the codecs `C`.
+pub trait Accepts<C> {}
+
+/// Writes the number of elements that a container has in the tail.
+#[inline]
+pub(crate) fn pack_len(len: usize, record: &mut [u8]) {
+    let len = u32::try_from(len).expect("a saved container holds at most u32::MAX elements");
+    record.copy_from_slice(&len.to_le_bytes());
+}
+
+#[inline]
+pub(crate) fn read_len(record: &[u8]) -> usize {
+    u32::from_le_bytes(bytemuck::pod_read_unaligned(record)) as usize
+}
+
+/// Calls `read` with `codec`, or with a blank one in place of a codec that kept nothing.
+#[inline(always)]
+pub(crate) fn or_blank<C: Default, R>(codec: Option<&C>, read: impl FnOnce(&C) -> R) -> R {
+    let blank;
+    read(match codec {
+        Some(codec) => codec,
+        None => {
+            blank = C::default();
+            &blank
+        }
+    })
+}

@@ -1,0 +1,136 @@
+//! Giving a collection a state that it never saved.
+
+use alloc::collections::BTreeMap;
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+
+use super::arena::{Reader, Writer};
+use super::id::AnyId;
+use super::shape::Shape;
+use super::table::{Role, Slot, Word};
+
+/// What a level has said about a collection's objects, for files. No snapshot saves it.
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(not(feature = "file"), expect(dead_code))]
+pub struct Labels {
+    pub(crate) keys: BTreeMap<AnyId, u64>,
+    /// A description of the objects that the level was built with.
+    pub(crate) manifest: Option<Arc<[u8]>>,
+}
+
+#[cfg(feature = "file")]
+impl Labels {
+    /// Gives an object a key, as [`Pool::set_key`](crate::Pool::set_key) does. Needs the `file` feature.
+    pub fn set_key(&mut self, id: AnyId, key: impl core::fmt::Display) {
+        self.keys.insert(id, twox_hash::XxHash3_64::oneshot(alloc::format!("{key}").as_bytes()));
+    }
+}
+
+/// Where a loaded value goes.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Spot {
+    /// The slot of its object.
+    pub slot: usize,
+    /// Its column's place in [`Load::columns`].
+    pub column: usize,
+    /// The row that it was saved in.
+    pub row: usize,
+    /// Whether the load brings the object itself into being.
+    pub is_new: bool,
+}
+
+/// A collection that a file can be loaded into.
+///
+/// A load first only reads, until it knows that every value fits. Then it calls, in this order:
+///
+/// 1. [`clear_except`](Self::clear_except);
+/// 2. [`spawn`](Self::spawn) and [`remove`](Self::remove), unless the table has kinds;
+/// 3. [`Holds::adopt`], for the values that the game's constructors have made;
+/// 4. [`fill`](Self::fill) for each value, and [`Hierarchy::place`] for each object, parents first;
+/// 5. [`finish`](Self::finish).
+///
+/// Each should be an ordinary change, so that earlier snapshots can still be restored.
+pub trait Load {
+    /// Every type that it can hold, whether or not it has a value of it now.
+    fn columns(&self) -> Vec<(Role, &'static Shape)>;
+
+    /// Whether its objects have [kinds](Role::Kind).
+    fn has_kinds(&self) -> bool {
+        self.columns().iter().any(|&(role, _)| role == Role::Kind)
+    }
+
+    /// Its labels, which it need only store.
+    fn labels(&self) -> &Labels;
+
+    /// The same as [`labels`](Self::labels).
+    fn labels_mut(&mut self) -> &mut Labels;
+
+    /// Its slots.
+    fn slots(&self) -> &[Slot];
+
+    /// Whether the live object in `slot` has a value in `column`.
+    fn contains(&self, column: usize, slot: usize) -> bool;
+
+    /// Appends that value to `out`.
+    fn write(&self, column: usize, slot: usize, out: &mut Writer);
+
+    /// Its hierarchy, if it has one.
+    fn hierarchy(&mut self) -> Option<&mut dyn Hierarchy> {
+        None
+    }
+
+    /// Destroys each object whose slot is not marked in `stays`, and gives the slots `generations`.
+    /// Those past the end have never been used.
+    fn clear_except(&mut self, stays: &[bool], generations: &[Word]);
+
+    /// Puts an object with no components in a vacant slot, without moving its generation on.
+    fn spawn(&mut self, _slot: usize) {}
+
+    /// Takes a component off the object in `slot`.
+    fn remove(&mut self, _column: usize, _slot: usize) {}
+
+    /// Gives `count` objects, from `spot` on, the next of `values`: in place where they have a value,
+    /// and else built anew. A value of a kind brings its object into being.
+    ///
+    /// `count` is 1 unless the column's rows are its slots. An object that is not tracked has no values.
+    fn fill(&mut self, spot: Spot, count: usize, values: Option<&mut Reader<'_>>);
+
+    /// Notes that the load has run to its end.
+    fn finish(&mut self) {}
+}
+
+/// An object's place in a [`Hierarchy`].
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Placement {
+    /// Its parent's slot, or zero.
+    pub parent: usize,
+    /// The slot of the sibling that it follows, or zero.
+    pub after: usize,
+    /// As [`TreeNode::is_untracked`](crate::engine::TreeNode::is_untracked).
+    pub is_untracked: bool,
+    /// Whether the load has brought it into being.
+    pub is_new: bool,
+}
+
+/// The parents and order of a collection that is being [loaded](Load).
+pub trait Hierarchy {
+    /// The slot of each live object and of its parent, parents first.
+    fn order(&self) -> Vec<(usize, usize)>;
+
+    /// Makes the object a root, where it is in the world: its parent is no longer in the level.
+    fn uproot(&mut self, slot: usize);
+
+    /// Puts the object under a parent whose own ancestors are in place.
+    fn place(&mut self, slot: usize, placement: Placement);
+}
+
+/// A collection that can take in a `T` which a constructor has made: a `Pool<T>` or a registry.
+pub trait Holds<T>: Load {
+    /// The place of the column of `T`s in [`Load::columns`], which is first added if there is none.
+    fn column_of(&mut self) -> usize;
+
+    /// Takes in `value`. It is [filled](Load::fill) afterwards.
+    fn adopt(&mut self, spot: Spot, value: T);
+}

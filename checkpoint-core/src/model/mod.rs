@@ -1,0 +1,17 @@
+//! What everything else implements or is written against: values and their bytes, and collections
+//! and their tables.
+
+pub mod arena;
+pub mod checkpoint;
+pub mod codec;
+pub mod collection;
+pub mod error;
+pub mod id;
+pub mod load;
+pub mod lock;
+pub mod records;
+pub mod refusals;
+mod retention;
+pub mod shape;
+pub mod table;
+pub mod timeline;

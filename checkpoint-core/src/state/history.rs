@@ -1,0 +1,336 @@
+//! Rewind.
+
+use alloc::collections::VecDeque;
+use alloc::vec::Vec;
+use core::fmt;
+use core::ops::Range;
+
+use super::frames::Frames;
+use crate::model::arena::{Reader, Writer};
+use crate::model::codec::{Codec, or_blank};
+use crate::state::handles::Handles;
+use crate::state::snapshot::lend;
+use crate::store::log::Log;
+use crate::value::walk::same_entries;
+use crate::{Checkpoint, Portable, RestoreError};
+
+/// The kept values of one frame, outside any pool.
+struct KeptInFrame<C> {
+    frame: u64,
+    codec: C,
+    bytes: usize,
+}
+
+/// Many frames of a `T`, packed tightly, to rewind through.
+///
+/// Every frame comes back exactly. The oldest go first when the history is full, and recording
+/// after a rewind drops the frames that were ahead. Ordinary snapshots of the same state keep
+/// working beside it.
+///
+/// ```
+/// use checkpoint_core::History;
+///
+/// let (mut history, mut x) = (History::with_capacity(600), 0);
+/// for _ in 0..5 {
+///     x += 10;
+///     history.record(&x);
+/// }
+/// history.rewind(&mut x, 3)?;
+/// assert_eq!(x, 20);
+/// history.forward(&mut x, 1)?;
+/// assert_eq!((x, history.position(), history.len()), (30, 2, 5));
+/// history.seek(&mut x, 0)?;
+/// assert_eq!(x, 10);
+/// # Ok::<(), checkpoint_core::RestoreError>(())
+/// ```
+pub struct History<T: Checkpoint> {
+    frames: Frames,
+    /// One frame's arena, and the way from it to the others. Stale bytes may follow the arena.
+    image: Vec<u8>,
+    log: Log,
+    arena: Writer,
+    kept: VecDeque<KeptInFrame<T::Codec>>,
+    kept_bytes: usize,
+    handles: Handles,
+    bytes: usize,
+    /// Whether a `T` has a hash map, once that has been asked.
+    unordered: Option<bool>,
+}
+
+impl<T: Checkpoint> History<T> {
+    /// An empty history that keeps the latest `frames` frames.
+    ///
+    /// # Panics
+    ///
+    /// If `frames` is zero.
+    #[must_use]
+    #[track_caller]
+    pub fn with_capacity(frames: usize) -> Self {
+        assert!(frames > 0, "a history keeps at least one frame");
+        Self::new(frames, usize::MAX)
+    }
+
+    /// An empty history that keeps as many frames as fit in `bytes`, as [`bytes`](Self::bytes)
+    /// counts them, and always the latest.
+    ///
+    /// ```
+    /// # use checkpoint_core::History;
+    /// let mut history = History::with_budget(10_000);
+    /// (0..100_000u64).for_each(|n| history.record(&(n * n * n)));
+    /// assert!(history.bytes() <= 10_000 && history.len() > 100);
+    /// ```
+    #[must_use]
+    pub fn with_budget(bytes: usize) -> Self {
+        Self::new(usize::MAX, bytes)
+    }
+
+    fn new(capacity: usize, budget: usize) -> Self {
+        Self {
+            frames: Frames::new(capacity, budget),
+            image: Vec::new(),
+            log: Log::default(),
+            arena: Writer::default(),
+            kept: VecDeque::new(),
+            kept_bytes: 0,
+            handles: Handles::default(),
+            bytes: 0,
+            unordered: None,
+        }
+    }
+
+    /// The number of frames, those ahead of a rewind included.
+    pub fn len(&self) -> usize {
+        self.frames.len()
+    }
+
+    /// Whether there is no frame.
+    pub fn is_empty(&self) -> bool {
+        self.frames.is_empty()
+    }
+
+    /// The index of the frame last recorded or restored, counted from the oldest.
+    pub fn position(&self) -> usize {
+        self.frames.position()
+    }
+
+    /// The memory held as of the latest record: the packed frames, one full frame, and the
+    /// destroyed objects that they keep alive in pools and registries.
+    ///
+    /// A destroyed object or a `clone` field counts with its `size_of`. The heap that it points to
+    /// cannot be seen, and is not counted.
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    /// Forgets every frame.
+    ///
+    /// ```
+    /// let mut history = checkpoint_core::History::with_capacity(10);
+    /// history.record(&1);
+    /// history.clear();
+    /// assert!(history.is_empty());
+    /// ```
+    pub fn clear(&mut self) {
+        *self = Self::new(self.frames.capacity, self.frames.budget);
+    }
+
+    /// Adds `state` as the frame after the current one.
+    ///
+    /// If `state` has other pools than the earlier frames had, as a new level does, the history
+    /// starts again. If the game's own code panics in here, the history may be left empty.
+    pub fn record(&mut self, state: &T) {
+        if self.is_empty() || self.handles.visit(state, None, |_, _| {}).is_err() {
+            self.clear();
+        }
+        let mut codec = T::Codec::default();
+        self.arena.clear();
+        self.arena.value(&mut codec, state);
+        self.arena.trim();
+
+        // The history has no frames meanwhile, which is what a panic leaves.
+        let mut frames = self.frames.clone();
+        self.frames.clear();
+        if let Some(staying) = frames.drop_ahead() {
+            self.keep(state, staying);
+        }
+        let frame = frames.push();
+        self.write(frame, codec);
+        self.handles.save(state, Some(frame), self.arena.collections);
+        self.bytes = frames.trim(|staying| {
+            if let Some(staying) = staying {
+                self.keep(state, staying);
+            }
+            self.measure(state, frame)
+        });
+        self.frames = frames;
+    }
+
+    /// Records `state` unless it equals the current frame, and returns whether it did.
+    ///
+    /// Called every frame, this gives a puzzle game undo and redo. Only bytes can be compared, so
+    /// every saved field needs them; an object in a registry that has none may always count as
+    /// changed.
+    ///
+    /// ```
+    /// # use checkpoint_core::History;
+    /// let (mut moves, mut board) = (History::with_capacity(100), [0, 0]);
+    /// assert!(moves.record_if_changed(&board));
+    /// board[1] = 5;
+    /// assert!(moves.record_if_changed(&board));
+    ///
+    /// moves.rewind(&mut board, 1)?; // undo
+    /// assert!(!moves.record_if_changed(&board));
+    /// moves.forward(&mut board, 1)?; // redo
+    /// assert_eq!(board, [0, 5]);
+    /// # Ok::<(), checkpoint_core::RestoreError>(())
+    /// ```
+    pub fn record_if_changed(&mut self, state: &T) -> bool
+    where
+        T: Portable,
+    {
+        let changed = self.is_empty() || self.differs(state);
+        if changed {
+            self.record(state);
+        }
+        changed
+    }
+
+    /// Restores the frame `steps` before the current one. With 0, that is the current one: the
+    /// latest record, unless there was a rewind since.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such frame, or as for [`Snapshot::restore`](crate::Snapshot::restore).
+    /// Nothing is changed.
+    pub fn rewind(&mut self, state: &mut T, steps: usize) -> Result<(), RestoreError> {
+        self.restore(state, self.frames.back(steps)?)
+    }
+
+    /// Restores the frame `steps` after the current one.
+    ///
+    /// # Errors
+    ///
+    /// As for [`rewind`](Self::rewind).
+    pub fn forward(&mut self, state: &mut T, steps: usize) -> Result<(), RestoreError> {
+        self.restore(state, self.frames.ahead(steps)?)
+    }
+
+    /// Restores the frame at `index`, counted from the oldest.
+    ///
+    /// # Errors
+    ///
+    /// As for [`rewind`](Self::rewind).
+    pub fn seek(&mut self, state: &mut T, index: usize) -> Result<(), RestoreError> {
+        self.restore(state, self.frames.at(index)?)
+    }
+
+    /// Lends `work` a history that is one of `state`'s own untagged fields, and `state` itself.
+    ///
+    /// ```
+    /// use checkpoint_core::{Checkpoint, History};
+    ///
+    /// #[derive(Checkpoint)]
+    /// struct Game { #[checkpoint] x: u32, past: History<Game> }
+    ///
+    /// let game = &mut Game { x: 1, past: History::with_capacity(60) };
+    /// History::lend(game, |game| &mut game.past, |past, game| past.record(game));
+    /// game.x = 2;
+    /// History::lend(game, |game| &mut game.past, |past, game| past.rewind(game, 0))?;
+    /// assert_eq!(game.x, 1);
+    /// # Ok::<(), checkpoint_core::RestoreError>(())
+    /// ```
+    pub fn lend<R>(
+        state: &mut T,
+        field: impl Fn(&mut T) -> &mut Self,
+        work: impl FnOnce(&mut Self, &mut T) -> R,
+    ) -> R {
+        lend(state, field, Self::with_capacity(1), work)
+    }
+
+    /// The present frame moves last, so that a call which panics can be repeated as it was.
+    fn restore(&mut self, state: &mut T, frame: u64) -> Result<(), RestoreError> {
+        let kept = self.kept.binary_search_by_key(&frame, |kept| kept.frame);
+        or_blank(kept.ok().map(|index| &self.kept[index].codec), |codec| {
+            codec.check(Some(state))?;
+            self.handles.restore(state, Some(frame))?;
+            self.log.seek(frame, &mut self.image, &mut |_| {});
+            Reader::new(&self.image).restore(codec, state);
+            self.frames.go_to(frame);
+            Ok(())
+        })
+    }
+
+    fn differs(&mut self, state: &T) -> bool {
+        self.arena.clear();
+        self.arena.value(&mut T::Codec::default(), state);
+        self.log.seek(self.frames.present(), &mut self.image, &mut |_| {});
+        let (record, tail) = self.arena.bytes().split_at(T::Codec::SIZE);
+        let same = self.image.strip_prefix(record).is_some_and(|saved| {
+            saved.starts_with(tail)
+                || (*self.unordered.get_or_insert_with(|| T::Codec::shape().total_care().unordered)
+                    && same_entries(T::Codec::shape(), record, tail, saved))
+        });
+        let mut differs = self.arena.kept() > 0 || !same;
+        let ours = self.handles.visit(state, Some(self.frames.present()), |collection, mark| {
+            differs = differs || collection.differs(mark);
+        });
+        differs || ours.is_err()
+    }
+
+    /// Adds the arena, and the values that `codec` kept, as `frame`.
+    fn write(&mut self, frame: u64, codec: T::Codec) {
+        let bytes = self.arena.bytes();
+        self.log.seek(frame.saturating_sub(1), &mut self.image, &mut |_| {});
+        let len = self.log.resize_for(bytes.len(), 1);
+        self.image.reserve_exact(len.saturating_sub(self.image.len()));
+        self.image.resize(len, 0);
+        self.image.shrink_to_fit();
+        if frame == 0 {
+            self.image.copy_from_slice(bytes);
+        } else {
+            self.log.write(0, &mut self.image[..bytes.len()], bytes);
+            self.log.commit(&self.image);
+        }
+        if self.arena.kept() > 0 {
+            self.kept_bytes += self.arena.kept();
+            self.kept.push_back(KeptInFrame { frame, codec, bytes: self.arena.kept() });
+        }
+    }
+
+    /// Forgets the frames outside `frames`.
+    fn keep(&mut self, state: &T, frames: Range<u64>) {
+        self.log.seek(frames.end - 1, &mut self.image, &mut |_| {});
+        self.log.keep(frames.start);
+        while let Some(kept) = (self.kept.pop_front_if(|kept| kept.frame < frames.start))
+            .or_else(|| self.kept.pop_back_if(|kept| kept.frame >= frames.end))
+        {
+            self.kept_bytes -= kept.bytes;
+        }
+        self.handles.keep(state, &frames);
+    }
+
+    fn measure(&self, state: &T, frame: u64) -> usize {
+        let kept = self.kept_bytes + self.kept.len() * size_of::<KeptInFrame<T::Codec>>();
+        let mut bytes = size_of::<Self>()
+            + self.image.capacity()
+            + self.arena.capacity()
+            + self.log.bytes()
+            + kept;
+        let measured = self
+            .handles
+            .visit(state, Some(frame), |collection, mark| bytes += collection.bytes(Some(mark)));
+        debug_assert!(measured.is_ok(), "these collections were just recorded");
+        bytes
+    }
+}
+
+impl<T: Checkpoint> fmt::Debug for History<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("History");
+        fields
+            .field("len", &self.len())
+            .field("position", &self.position())
+            .field("bytes", &self.bytes)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,13 @@
+//! The saved states of one column of values.
+//!
+//! Only [`typed`] and [`compared`] know the values' type. The rest is compiled once, and works on packed rows.
+
+pub mod bits;
+pub mod compared;
+mod image;
+mod lanes;
+mod ledger;
+pub mod log;
+pub mod raw;
+mod tape;
+pub mod typed;

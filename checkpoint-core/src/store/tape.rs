@@ -1,0 +1,186 @@
+//! One column's recorded frames.
+
+use alloc::collections::VecDeque;
+use alloc::vec::Vec;
+use core::mem;
+use core::ops::Range;
+
+use super::bits::Bits;
+use super::image::{Extra, Image, KeptIndex, Packer, RowFormat};
+use super::log::Log;
+
+/// A row's tail and kept values: those before `frame` if the image has reached it, else those at it.
+#[derive(Debug)]
+struct Swap {
+    frame: u64,
+    row: u32,
+    extra: Extra,
+}
+
+/// An image of one frame, and the changes that lead from it to every other.
+///
+/// Records go in a packed [`Log`]. Tails and kept values cannot be subtracted, so they are swapped
+/// with the image's each time that their frame is crossed.
+#[derive(Debug)]
+pub struct Tape {
+    pub ticket: usize,
+    pub stale: Bits,
+    /// The frame at which the column was first recorded.
+    first: u64,
+    /// The rows from this one on were vacant when last recorded.
+    used: usize,
+    image: Image,
+    staging: Image,
+    log: Log,
+    swaps: VecDeque<Swap>,
+    /// The memory that the extras in `swaps` and `image` lead to.
+    heap: usize,
+}
+
+impl Tape {
+    pub fn new(format: RowFormat, ticket: usize, first: u64, len: usize) -> Self {
+        let mut stale = Bits::default();
+        stale.grow(len);
+        stale.fill();
+        Self {
+            ticket,
+            stale,
+            first,
+            used: 0,
+            image: Image::new(format),
+            staging: Image::new(format),
+            log: Log::new(first),
+            swaps: VecDeque::new(),
+            heap: 0,
+        }
+    }
+
+    pub fn image(&self, frame: u64) -> Option<&Image> {
+        (frame >= self.first).then_some(&self.image)
+    }
+
+    /// Records the live rows as `frame`, which is the first or follows the last.
+    pub fn record(
+        &mut self,
+        frame: u64,
+        dirty: &Bits,
+        live: &mut Packer<'_>,
+        released: &mut Vec<KeptIndex>,
+    ) {
+        self.used = self.used.max(dirty.end());
+        while self.used > 0 && live.is_vacant(self.used - 1) {
+            self.used -= 1;
+        }
+        let len = self.log.resize_for(self.used, self.image.format.size);
+        if len < self.image.len() {
+            self.heap -= self.image.heap_from(len);
+            self.image.shrink(len, released);
+        }
+        self.image.grow(len);
+        let within = |rows: &[u32]| rows.partition_point(|&row| (row as usize) < len);
+        if frame == self.first {
+            dirty.batches(|rows| live.overwrite(&mut self.image, &rows[..within(rows)], released));
+            self.heap = self.image.heap_from(0);
+            return;
+        }
+        dirty.batches(|rows| {
+            let rows = &rows[..within(rows)];
+            live.stage(&mut self.staging, rows, released);
+            self.log_staged(frame, rows, live.incomparable);
+        });
+        self.staging.release_all(released);
+        self.log.commit(&self.image.records);
+    }
+
+    /// Moves the staged values of `rows` into the image, and notes how to undo that.
+    fn log_staged(&mut self, frame: u64, rows: &[u32], incomparable: bool) {
+        let format = self.image.format;
+        for (index, &row) in rows.iter().enumerate() {
+            let at = row as usize;
+            self.log.write(at * format.size, self.image.record_mut(at), self.staging.record(index));
+            if format.has_extras {
+                let old = &mut self.image.extras[at];
+                let new = &mut self.staging.extras[index];
+                if (incomparable && new.version != 0) || !old.same(new) {
+                    self.heap += new.heap(format);
+                    let extra = mem::replace(old, mem::take(new));
+                    self.swaps.push_back(Swap { frame, row, extra });
+                }
+            }
+        }
+    }
+
+    /// Goes to `frame`, with no restore to follow. The column has `len` rows.
+    pub fn wind(&mut self, frame: u64, len: usize) {
+        if frame != self.log.frame() {
+            let mut stale = mem::take(&mut self.stale);
+            stale.grow(len);
+            self.seek(frame, &mut stale);
+            self.stale = stale;
+        }
+    }
+
+    /// Brings `frame` into the image, and adds the rows that this changes to `dirty`.
+    /// Returns `false` if the column did not exist yet.
+    pub fn seek(&mut self, frame: u64, dirty: &mut Bits) -> bool {
+        if frame < self.first {
+            return false;
+        }
+        if frame != self.log.frame() {
+            self.used = self.used.max(self.log.extent());
+        }
+        self.image.grow(dirty.len());
+        let (from, to) = (self.swaps_until(self.log.frame()), self.swaps_until(frame));
+        let mut cross = |swap: &mut Swap| {
+            mem::swap(&mut swap.extra, &mut self.image.extras[swap.row as usize]);
+            dirty.insert(swap.row as usize);
+        };
+        if from < to {
+            self.swaps.range_mut(from..to).for_each(&mut cross);
+        } else {
+            self.swaps.range_mut(to..from).rev().for_each(&mut cross);
+        }
+        let size = self.image.format.size.max(1);
+        let mut changed = |offset: usize| dirty.insert(offset / size);
+        if !self.log.seek(frame, &mut self.image.records, &mut changed) {
+            dirty.fill();
+        }
+        true
+    }
+
+    /// Forgets the frames outside `frames`, and returns whether any is left.
+    pub fn keep(&mut self, frames: &Range<u64>, len: usize, released: &mut Vec<KeptIndex>) -> bool {
+        if frames.is_empty() || frames.end <= self.first {
+            self.image.release_all(released);
+            self.staging.release_all(released);
+            released.extend(self.swaps.drain(..).filter_map(|swap| swap.extra.kept));
+            return false;
+        }
+        self.wind(frames.end - 1, len);
+        self.log.keep(frames.start);
+        while let Some(swap) = (self.swaps.pop_front_if(|swap| swap.frame <= frames.start))
+            .or_else(|| self.swaps.pop_back_if(|swap| swap.frame >= frames.end))
+        {
+            self.heap -= swap.extra.heap(self.image.format);
+            released.extend(swap.extra.kept);
+        }
+        if self.swaps.capacity() > 4 * self.swaps.len() + 64 {
+            self.swaps.shrink_to(2 * self.swaps.len());
+        }
+        true
+    }
+
+    fn swaps_until(&self, frame: u64) -> usize {
+        self.swaps.partition_point(|swap| swap.frame <= frame)
+    }
+
+    pub fn bytes(&self) -> usize {
+        size_of::<Self>()
+            + self.image.inline_bytes()
+            + self.staging.inline_bytes()
+            + self.swaps.len() * size_of::<Swap>()
+            + self.heap
+            + self.log.bytes()
+            + self.stale.bytes()
+    }
+}

@@ -1,0 +1,381 @@
+//! An owned description of saved bytes, made from a type's [`Shape`] or read from a file.
+
+use alloc::boxed::Box;
+use alloc::collections::BTreeMap;
+use alloc::format;
+use alloc::string::{String, ToString};
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+use core::ops::Index;
+
+use crate::model::codec::Codec;
+use crate::model::lock::Lock;
+use crate::model::shape::{self as native, Shape, tag_size};
+use crate::{Checkpoint, RestoreError, Transform};
+
+/// A type and all the types in it. Each comes after those that are part of its record.
+#[derive(Debug, Default)]
+pub struct Schema {
+    /// The root type's name, without module paths.
+    pub name: String,
+    pub types: Vec<Type>,
+    pub root: usize,
+    /// Whether there is a map whose order is its own.
+    pub unordered: bool,
+    /// `None` if it was read from a file.
+    #[cfg_attr(not(feature = "file"), expect(dead_code))]
+    pub shape: Option<&'static Shape>,
+}
+
+#[derive(Debug)]
+pub struct Type {
+    /// Empty unless it is derived, or its bytes mean nothing without the name.
+    pub name: String,
+    pub size: usize,
+    pub form: Form,
+    /// Whether the tail is always empty.
+    pub fixed: bool,
+    /// `None` if it was read from a file.
+    pub shape: Option<&'static Shape>,
+}
+
+/// See [`native::Form`]. Other types are indices into [`Schema::types`].
+#[derive(Debug)]
+pub enum Form {
+    Bool,
+    Char,
+    Unsigned,
+    Signed,
+    Float,
+    Id,
+    Pod,
+    Text,
+    Opaque,
+    Struct(Variant),
+    Enum(Vec<Variant>),
+    Array(usize, usize),
+    List(usize),
+    Map { key: usize, value: usize, ordered: bool },
+    Boxed(usize),
+    Collection,
+}
+
+#[derive(Debug)]
+pub struct Variant {
+    /// Empty for a struct.
+    pub name: String,
+    pub fields: Vec<Field>,
+}
+
+#[derive(Debug)]
+pub struct Field {
+    pub name: String,
+    pub ty: usize,
+    /// Its offset in the record, which [`Schema::push`] works out.
+    pub at: usize,
+}
+
+impl Index<usize> for Schema {
+    type Output = Type;
+
+    #[inline]
+    fn index(&self, index: usize) -> &Type {
+        &self.types[index]
+    }
+}
+
+impl Form {
+    /// A struct's one variant, an enum's variants, or nothing.
+    pub fn variants(&self) -> &[Variant] {
+        match self {
+            Self::Struct(body) => core::slice::from_ref(body),
+            Self::Enum(variants) => variants,
+            _ => &[],
+        }
+    }
+
+    /// The width of the tag ahead of a variant's fields.
+    #[inline]
+    pub fn tag_size(&self) -> usize {
+        if let Self::Enum(variants) = self { tag_size(variants.len()) } else { 0 }
+    }
+
+    /// The types of the values that a container has in its tail.
+    #[inline]
+    pub fn items(&self) -> impl Iterator<Item = usize> {
+        let items = match *self {
+            Self::List(item) | Self::Boxed(item) => [Some(item), None],
+            Self::Map { key, value, .. } => [Some(key), Some(value)],
+            _ => [None; 2],
+        };
+        items.into_iter().flatten()
+    }
+
+    /// The types whose records make up this one's.
+    pub fn inline_parts(&self) -> impl Iterator<Item = usize> {
+        let element = if let Self::Array(element, _) = self { Some(*element) } else { None };
+        self.variants().iter().flat_map(|body| &body.fields).map(|field| field.ty).chain(element)
+    }
+}
+
+impl Type {
+    /// What the source says about each of [`Form::variants`]; nothing for a file's type.
+    pub fn declared_variants(&self) -> &'static [native::Variant] {
+        match self.shape.map(|shape| shape.form) {
+            Some(native::Form::Struct(body)) => core::slice::from_ref(body),
+            Some(native::Form::Enum(variants)) => variants,
+            _ => &[],
+        }
+    }
+
+    /// The fields that are neither saved nor reset, each as `Type.field`.
+    pub fn untagged(&self) -> impl Iterator<Item = String> {
+        let fields = self.declared_variants().iter().flat_map(|body| body.untagged);
+        fields.map(|field| format!("{}.{field}", self.name))
+    }
+}
+
+/// Values that are worked out once for each type, and kept for the rest of the run.
+pub struct PerShape<V: 'static>(Lock<BTreeMap<usize, &'static V>>);
+
+impl<V> PerShape<V> {
+    pub const fn new() -> Self {
+        Self(Lock::new(BTreeMap::new()))
+    }
+
+    pub fn get(&self, shape: &'static Shape, make: impl FnOnce() -> V) -> &'static V {
+        if let Some(known) = self.0.lock().get(&address(shape)) {
+            return known;
+        }
+        let made = make();
+        self.0.lock().entry(address(shape)).or_insert_with(|| Box::leak(Box::new(made)))
+    }
+}
+
+fn address(shape: &'static Shape) -> usize {
+    core::ptr::from_ref(shape).addr()
+}
+
+impl Schema {
+    /// The schema of `shape`. Only the first call for a type allocates.
+    pub fn of(shape: &'static Shape) -> Result<&'static Arc<Self>, Error> {
+        let (schema, refusal) = Self::or_empty(shape);
+        refusal.clone().map_or(Ok(schema), Err)
+    }
+
+    /// The schema of `shape`; or, if it has a field with no bytes, that of an empty struct of the
+    /// same name and the refusal. A registry may hold such objects as long as none is tracked.
+    pub fn or_empty(shape: &'static Shape) -> &'static (Arc<Self>, Option<Error>) {
+        static SCHEMAS: PerShape<(Arc<Schema>, Option<Error>)> = PerShape::new();
+        SCHEMAS.get(shape, || match Builder::default().build(shape) {
+            Ok(schema) => (Arc::new(schema), None),
+            Err(refusal) => {
+                let mut empty =
+                    Self { name: short_name(shape.name), shape: Some(shape), ..Self::default() };
+                let body = Variant { name: String::new(), fields: Vec::new() };
+                empty.push(String::new(), 0, Form::Struct(body), None);
+                (Arc::new(empty), Some(refusal))
+            }
+        })
+    }
+
+    #[inline]
+    pub fn root(&self) -> &Type {
+        &self[self.root]
+    }
+
+    /// Adds a type whose inline parts are already here, and returns its index.
+    pub fn push(
+        &mut self,
+        name: String,
+        size: usize,
+        mut form: Form,
+        shape: Option<&'static Shape>,
+    ) -> usize {
+        let tag = form.tag_size();
+        let variants = match &mut form {
+            Form::Struct(body) => core::slice::from_mut(body),
+            Form::Enum(variants) => variants,
+            _ => &mut [],
+        };
+        for body in variants {
+            body.fields.iter_mut().fold(tag, |at, field| {
+                field.at = at;
+                at + self[field.ty].size
+            });
+        }
+        let has_tail = matches!(
+            form,
+            Form::Text | Form::Opaque | Form::List(_) | Form::Map { .. } | Form::Boxed(_)
+        );
+        let fixed = !has_tail && form.inline_parts().all(|part| self[part].fixed);
+        self.unordered |= matches!(form, Form::Map { ordered: false, .. });
+        self.types.push(Type { name, size, form, fixed, shape });
+        self.types.len() - 1
+    }
+}
+
+pub fn transform_schema() -> &'static Schema {
+    let shape = <<Transform as Checkpoint>::Codec as Codec<Transform>>::shape();
+    &Schema::or_empty(shape).0
+}
+
+/// A type's name without module paths, so that moving the type does not change it.
+pub fn short_name(full: fn() -> &'static str) -> String {
+    let mut short = String::new();
+    let mut word = 0;
+    for piece in full().split("::") {
+        short.truncate(word);
+        short.push_str(piece);
+        word = short.trim_end_matches(|c: char| c.is_alphanumeric() || "_{}".contains(c)).len();
+    }
+    short
+}
+
+/// Whether a field is named by its position.
+pub fn is_number(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_digit())
+}
+
+/// A field's name in messages: `Type.field`, or `Type.Variant.field`. Empty if the type has no name.
+pub fn label(owner: &str, variant: &str, field: &str) -> String {
+    match (owner, variant) {
+        ("", _) => String::new(),
+        (_, "") => format!("{owner}.{field}"),
+        _ => format!("{owner}.{variant}.{field}"),
+    }
+}
+
+#[derive(Default)]
+struct Builder {
+    schema: Schema,
+    known: BTreeMap<usize, usize>,
+    /// Containers whose items are still to be added, and the field that each was met in.
+    waiting: Vec<(usize, native::Form, String)>,
+}
+
+impl Builder {
+    fn build(mut self, shape: &'static Shape) -> Result<Schema, Error> {
+        let name = short_name(shape.name);
+        self.schema.root = self.add(shape, &name)?;
+        while let Some((index, form, field)) = self.waiting.pop() {
+            self.schema.types[index].form = match form {
+                native::Form::List(item) => Form::List(self.add(item(), &field)?),
+                native::Form::Boxed(item) => Form::Boxed(self.add(item(), &field)?),
+                native::Form::Map { key, value, ordered } => {
+                    let (key, value) = (self.add(key(), &field)?, self.add(value(), &field)?);
+                    Form::Map { key, value, ordered }
+                }
+                _ => unreachable!("only containers wait"),
+            };
+        }
+        Ok(Schema { name, shape: Some(shape), ..self.schema })
+    }
+
+    fn add(&mut self, shape: &'static Shape, field: &str) -> Result<usize, Error> {
+        if let Some(&index) = self.known.get(&address(shape)) {
+            return Ok(index);
+        }
+        let form = match shape.form {
+            native::Form::Inline(inner) => return self.add(inner(), field),
+            native::Form::Kept(_) => {
+                return Err(Error::NoBytes { field: field.into(), kept: short_name(shape.name) });
+            }
+            native::Form::Bool => Form::Bool,
+            native::Form::Char => Form::Char,
+            native::Form::Unsigned => Form::Unsigned,
+            native::Form::Signed => Form::Signed,
+            native::Form::Float => Form::Float,
+            native::Form::Id(_) => Form::Id,
+            native::Form::Pod => Form::Pod,
+            native::Form::Text => Form::Text,
+            native::Form::Opaque(_) => Form::Opaque,
+            native::Form::Collection => Form::Collection,
+            native::Form::Struct(body) => Form::Struct(self.variant(shape, "", body, field)?),
+            native::Form::Enum(variants) => {
+                let variants = variants
+                    .iter()
+                    .map(|variant| self.variant(shape, variant.name, variant, field));
+                Form::Enum(variants.collect::<Result<_, _>>()?)
+            }
+            native::Form::Array(element, len) => Form::Array(self.add(element(), field)?, len),
+            // Stand-ins: an item may be the very type that is being added.
+            native::Form::List(_) => Form::List(0),
+            native::Form::Boxed(_) => Form::Boxed(0),
+            native::Form::Map { ordered, .. } => Form::Map { key: 0, value: 0, ordered },
+        };
+        if matches!(form, Form::List(_) | Form::Boxed(_) | Form::Map { .. }) {
+            self.waiting.push((self.schema.types.len(), shape.form, field.into()));
+        }
+        let name = match form {
+            Form::Pod | Form::Opaque => short_name(shape.name),
+            _ => shape.declared.first().map_or_else(String::new, ToString::to_string),
+        };
+        let index = self.schema.push(name, shape.size, form, Some(shape));
+        self.known.insert(address(shape), index);
+        Ok(index)
+    }
+
+    fn variant(
+        &mut self,
+        owner: &Shape,
+        name: &str,
+        body: &native::Variant,
+        outer: &str,
+    ) -> Result<Variant, Error> {
+        let fields = body.fields.iter().map(|field| {
+            let label =
+                owner.declared.first().map_or(outer.into(), |owner| label(owner, name, field.name));
+            Ok(Field { name: field.name.into(), ty: self.add((field.shape)(), &label)?, at: 0 })
+        });
+        Ok(Variant { name: name.into(), fields: fields.collect::<Result<_, Error>>()? })
+    }
+}
+
+/// A state or snapshot that cannot be checksummed or dumped.
+///
+/// ```
+/// use checkpoint_core::{Checkpoint, Registry, inspect};
+///
+/// #[derive(Checkpoint)]
+/// struct Dice { #[checkpoint(clone)] rng: fastrand::Rng }
+///
+/// let mut world = Registry::new();
+/// world.spawn(Dice { rng: fastrand::Rng::with_seed(1) });
+/// let error = inspect::checksum(&world).unwrap_err();
+/// assert!(error.to_string().starts_with("`Dice.rng` is a `Rng` that is kept as it is"));
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A saved field has no bytes. [`Portable`](crate::Portable) catches most at compile time.
+    #[error(
+        "`{field}` is a `{kept}` that is kept as it is, so it has no bytes for a checksum, a \
+         diff or a file; give it bytes with `#[checkpoint(with = As<[f32; 2]>)]` (any type that \
+         it converts to and from), `fields(x: f32, y: f32)`, `with = Serde`, or your own \
+         `Convert`"
+    )]
+    NoBytes {
+        /// The field, as `Type.field`.
+        field: String,
+        /// The type of the value in it that is kept as it is.
+        kept: String,
+    },
+    /// The snapshot is empty, or was not taken of this state's pools.
+    #[error(transparent)]
+    Snapshot(#[from] RestoreError),
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn short_names_lose_every_path() {
+        type Nested = (Vec<Option<String>>, [BTreeMap<u8, Schema>; 2]);
+        assert_eq!(
+            short_name(core::any::type_name::<Nested>),
+            "(Vec<Option<String>>, [BTreeMap<u8, Schema>; 2])"
+        );
+    }
+}

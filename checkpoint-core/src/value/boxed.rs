@@ -1,0 +1,78 @@
+//! `Box`. Its contents go in the tail, which is what gives a recursive type a constant size.
+
+use alloc::boxed::Box;
+
+use super::{Codec, Flat, Rebuilds};
+use crate::RestoreError;
+use crate::model::arena::{Reader, Writer};
+use crate::model::collection::Collection;
+use crate::model::shape::{Form, Shape};
+
+/// Saves one value in the tail. Its codec is allocated only if it keeps something.
+#[derive(Debug, Default)]
+pub struct Boxed<C>(Option<Box<C>>);
+
+impl<C: Default> Boxed<C> {
+    #[inline]
+    pub fn write<T>(&mut self, value: &T, out: &mut Writer)
+    where
+        C: Codec<T>,
+    {
+        if let Some(codec) = &mut self.0 {
+            return out.value(&mut **codec, value);
+        }
+        self.0 = super::save_anew(value, out).map(Box::new);
+    }
+
+    /// Calls `read` with the value's codec.
+    #[inline]
+    pub fn with<R>(&self, read: impl FnOnce(&C) -> R) -> R {
+        super::or_blank(self.0.as_deref(), read)
+    }
+}
+
+impl<T, C: Rebuilds<T>> Rebuilds<Box<T>> for Boxed<C> {}
+impl<C: Flat> Flat for Boxed<C> {}
+has_bytes!([C] Boxed<C>: C);
+
+container! { [] Box<T> { T: C } => Boxed<C>; }
+
+impl<T, C: Codec<T>> Codec<Box<T>> for Boxed<C> {
+    const SIZE: usize = 0;
+    const FIXED: bool = false;
+    const PLAIN: bool = false;
+
+    #[inline]
+    fn pack(_: &Box<T>, _: &mut [u8]) {}
+
+    #[inline]
+    fn save(&mut self, value: &Box<T>, out: &mut Writer) {
+        self.write(&**value, out);
+    }
+
+    fn check(&self, value: Option<&Box<T>>) -> Result<(), RestoreError> {
+        self.0.as_ref().map_or(Ok(()), |codec| codec.check(value.map(|value| &**value)))
+    }
+
+    #[inline]
+    fn restore(&self, value: &mut Box<T>, _: &[u8], tail: &mut Reader<'_>) {
+        self.with(|codec| tail.restore(codec, &mut **value));
+    }
+
+    #[inline]
+    fn rebuild(&self, _: &[u8], tail: &mut Reader<'_>) -> Option<Box<T>> {
+        self.with(|codec| tail.rebuild(codec)).map(Box::new)
+    }
+
+    fn shape() -> &'static Shape {
+        const { &Shape::of::<Box<T>>(0, Form::Boxed(C::shape)) }
+    }
+
+    fn collections(value: &Box<T>, visit: &mut dyn FnMut(&dyn Collection)) {
+        C::collections(value, visit);
+    }
+
+    fn collections_mut(value: &mut Box<T>, visit: &mut dyn FnMut(&mut dyn Collection)) {
+        C::collections_mut(value, visit);
+    }
+}

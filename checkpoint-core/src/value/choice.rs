@@ -1,0 +1,171 @@
+//! `Option` and `Result`, laid out like any derived enum.
+
+use super::{Codec, Rebuilds, branchless, forget, whole};
+use crate::RestoreError;
+use crate::model::arena::{Reader, Writer};
+use crate::model::shape::{Field, Form, Shape, Variant};
+
+/// Writes `tag`, then `value`, then zeros.
+#[inline(always)]
+fn pack_variant<T, C: Codec<T>>(tag: u8, value: &T, record: &mut [u8]) {
+    record[0] = tag;
+    C::pack(value, &mut record[1..=C::SIZE]);
+    record[1 + C::SIZE..].fill(0);
+}
+
+/// Saves an `Option`.
+#[derive(Debug, Default)]
+pub struct Maybe<C>(C);
+
+/// Saves a `Result`.
+#[derive(Debug, Default)]
+pub struct Either<A, B>(A, B);
+
+self_contained!([C] Maybe<C>);
+self_contained!([A, B] Either<A, B>);
+has_bytes!([C] Maybe<C>: C);
+has_bytes!([A, B] Either<A, B>: A, B);
+
+container! {
+    [] Option<T> { T: C + Rebuilds<T> } => Maybe<C>;
+    [] Result<T, E> { T: A + Rebuilds<T>, E: B + Rebuilds<E> } => Either<A, B>;
+}
+
+impl<T, C: Codec<T>> Codec<Option<T>> for Maybe<C> {
+    const SIZE: usize = 1 + C::SIZE;
+    const FIXED: bool = C::FIXED;
+    const PLAIN: bool = C::PLAIN;
+    const INERT: bool = C::INERT;
+
+    #[inline]
+    fn pack(value: &Option<T>, record: &mut [u8]) {
+        if const { branchless::suits(C::INERT, C::SIZE) } {
+            let pack = |bytes: &mut [u8]| _ = branchless::put_either::<T, C>(value.as_ref(), bytes);
+            let payload = branchless::payload(value.is_some(), pack);
+            return branchless::put_payload(value.is_some().into(), payload, record);
+        }
+        match value {
+            None => record.fill(0),
+            Some(value) => pack_variant::<T, C>(1, value, record),
+        }
+    }
+
+    #[inline]
+    fn save(&mut self, value: &Option<T>, out: &mut Writer) {
+        match value {
+            None => forget(&mut self.0),
+            Some(value) => self.0.save(value, out),
+        }
+    }
+
+    #[inline]
+    fn check(&self, _: Option<&Option<T>>) -> Result<(), RestoreError> {
+        self.0.check(None)
+    }
+
+    #[inline]
+    fn restore(&self, value: &mut Option<T>, record: &[u8], tail: &mut Reader<'_>) {
+        if const { branchless::suits(C::INERT, C::SIZE) } {
+            *value = None;
+            let some = |fields: &mut Reader<'_>| fields.rebuild(&self.0).map(Some);
+            return branchless::Bin::with(
+                |_| Some(None),
+                |mut bin| bin.assign::<false>(record[0] != 0, value, &record[1..=C::SIZE], some),
+            );
+        }
+        match value {
+            // In place only where that saves an allocation: the test is one more branch to miss.
+            Some(value) if core::mem::needs_drop::<T>() && record[0] == 1 => {
+                self.0.restore(value, &record[1..], tail);
+            }
+            _ => *value = whole(self.rebuild(record, tail)),
+        }
+    }
+
+    #[inline]
+    fn rebuild(&self, record: &[u8], tail: &mut Reader<'_>) -> Option<Option<T>> {
+        if record[0] == 0 { Some(None) } else { self.0.rebuild(&record[1..], tail).map(Some) }
+    }
+
+    fn shape() -> &'static Shape {
+        const {
+            &Shape::of::<Option<T>>(
+                <Self as Codec<Option<T>>>::SIZE,
+                Form::Enum(
+                    &const {
+                        [
+                            Variant::new("None", &[]),
+                            Variant::new("Some", &const { [Field::new("0", C::shape)] }),
+                        ]
+                    },
+                ),
+            )
+        }
+    }
+}
+
+impl<T, E, A: Codec<T>, B: Codec<E>> Codec<Result<T, E>> for Either<A, B> {
+    const SIZE: usize = 1 + if A::SIZE > B::SIZE { A::SIZE } else { B::SIZE };
+    const FIXED: bool = A::FIXED && B::FIXED;
+    const PLAIN: bool = A::PLAIN && B::PLAIN;
+
+    #[inline]
+    fn pack(value: &Result<T, E>, record: &mut [u8]) {
+        match value {
+            Ok(value) => pack_variant::<T, A>(0, value, record),
+            Err(error) => pack_variant::<E, B>(1, error, record),
+        }
+    }
+
+    #[inline]
+    fn save(&mut self, value: &Result<T, E>, out: &mut Writer) {
+        match value {
+            Ok(value) => {
+                self.0.save(value, out);
+                forget(&mut self.1);
+            }
+            Err(error) => {
+                forget(&mut self.0);
+                self.1.save(error, out);
+            }
+        }
+    }
+
+    #[inline]
+    fn check(&self, _: Option<&Result<T, E>>) -> Result<(), RestoreError> {
+        self.0.check(None).and(self.1.check(None))
+    }
+
+    #[inline]
+    fn restore(&self, value: &mut Result<T, E>, record: &[u8], tail: &mut Reader<'_>) {
+        match (value, record[0]) {
+            (Ok(value), 0) => self.0.restore(value, &record[1..=A::SIZE], tail),
+            (Err(error), 1) => self.1.restore(error, &record[1..=B::SIZE], tail),
+            (value, _) => *value = whole(self.rebuild(record, tail)),
+        }
+    }
+
+    #[inline]
+    fn rebuild(&self, record: &[u8], tail: &mut Reader<'_>) -> Option<Result<T, E>> {
+        match record[0] {
+            0 => self.0.rebuild(&record[1..=A::SIZE], tail).map(Ok),
+            _ => self.1.rebuild(&record[1..=B::SIZE], tail).map(Err),
+        }
+    }
+
+    fn shape() -> &'static Shape {
+        const {
+            &Shape::of::<Result<T, E>>(
+                <Self as Codec<Result<T, E>>>::SIZE,
+                Form::Enum(
+                    &const {
+                        [
+                            Variant::new("Ok", &const { [Field::new("0", A::shape)] }),
+                            Variant::new("Err", &const { [Field::new("0", B::shape)] }),
+                        ]
+                    },
+                ),
+            )
+        }
+    }
+}

@@ -1,0 +1,328 @@
+//! Saving through the user's own functions.
+
+use alloc::collections::VecDeque;
+use alloc::vec::Vec;
+use core::fmt;
+use core::marker::PhantomData;
+use core::ops::RangeInclusive;
+
+use super::{Codec, Flat, HasBytes, ReadOnce, Rebuilds, whole};
+use crate::model::arena::{Reader, Writer};
+use crate::model::shape::{Care, Shape};
+use crate::{Checkpoint, Whole};
+
+/// A getter and a setter for a `T` that cannot be copied, named in `#[checkpoint(with = ..)]`.
+///
+/// The getter runs on every save and the setter on every restore, in a pool too. The `T` stays in
+/// place, so the field is not [`Whole`]: implement [`Convert`] instead if the state is enough to
+/// build a new one.
+///
+/// ```
+/// use checkpoint_core::{Checkpoint, Snapshot, With};
+/// # mod physics {
+/// #     #[derive(Default)]
+/// #     pub struct Body { kinematic: bool, speed: f32 }
+/// #     impl Body {
+/// #         pub fn is_kinematic(&self) -> bool { self.kinematic }
+/// #         pub fn set_kinematic(&mut self, on: bool) { self.kinematic = on }
+/// #         pub fn speed(&self) -> f32 { self.speed }
+/// #         pub fn set_speed(&mut self, speed: f32) { assert!(!self.kinematic); self.speed = speed }
+/// #     }
+/// # }
+/// use physics::Body; // `set_speed` panics while the body is kinematic
+///
+/// struct Motion;
+///
+/// impl With<Body> for Motion {
+///     type State = (bool, f32);
+///
+///     fn get(body: &Body) -> (bool, f32) {
+///         (body.is_kinematic(), body.speed())
+///     }
+///
+///     fn set(body: &mut Body, (kinematic, speed): (bool, f32)) {
+///         body.set_kinematic(false);
+///         body.set_speed(speed);
+///         body.set_kinematic(kinematic);
+///     }
+/// }
+///
+/// #[derive(Checkpoint, Default)]
+/// struct Rock {
+///     #[checkpoint(with = Motion)]
+///     body: Body,
+/// }
+///
+/// let mut rock = Rock::default();
+/// let flag = Snapshot::of(&rock);
+/// rock.body.set_speed(9.8);
+/// rock.body.set_kinematic(true);
+/// flag.restore(&mut rock)?;
+/// assert_eq!((rock.body.is_kinematic(), rock.body.speed()), (false, 0.0));
+/// # Ok::<(), checkpoint_core::RestoreError>(())
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` does not say how to save `{T}`",
+    note = "write `impl With<{T}> for {Self}` with a getter and a setter, or implement `Convert`"
+)]
+pub trait With<T = Self> {
+    /// What is saved.
+    type State: Whole;
+
+    #[doc(hidden)]
+    const CARE: Care = Care::UNSEEN.and(Care::VISIT);
+
+    /// Reads the state, at a save.
+    fn get(value: &T) -> Self::State;
+
+    /// Writes the state back, at a restore.
+    fn set(value: &mut T, state: Self::State);
+
+    #[doc(hidden)]
+    fn build(_: Self::State) -> Option<T> {
+        None
+    }
+}
+
+/// A conversion of a `T` to a saved state and back, named in `#[checkpoint(with = ..)]`.
+///
+/// Unlike [`With`], it makes a new `T`, so the field is [`Whole`].
+///
+/// ```
+/// use checkpoint_core::{Checkpoint, Convert, Snapshot};
+///
+/// struct Seed;
+///
+/// impl Convert<fastrand::Rng> for Seed {
+///     type State = u64;
+///     fn to_state(rng: &fastrand::Rng) -> u64 { rng.get_seed() }
+///     fn from_state(seed: u64) -> fastrand::Rng { fastrand::Rng::with_seed(seed) }
+/// }
+///
+/// #[derive(Checkpoint)]
+/// struct Dice(#[checkpoint(with = Seed)] fastrand::Rng);
+///
+/// let mut dice = vec![Dice(fastrand::Rng::with_seed(7))];
+/// let flag = Snapshot::of(&dice);
+/// let roll = dice.remove(0).0.u64(..);
+/// flag.restore(&mut dice)?;
+/// assert_eq!(dice[0].0.u64(..), roll);
+/// # Ok::<(), checkpoint_core::RestoreError>(())
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot build a new `{T}`",
+    note = "implement `Convert<{T}>` for it; `With` is enough only for a field that stays in place, outside any `Vec`, `Option`, map or enum"
+)]
+pub trait Convert<T = Self> {
+    /// What is saved.
+    type State: Whole;
+
+    /// Whether the state can only change through a `&mut T`. A pool then skips the objects that
+    /// nobody wrote to.
+    const PURE: bool = false;
+
+    /// Reads the state, at a save.
+    fn to_state(value: &T) -> Self::State;
+
+    /// Builds the value, at a restore.
+    fn from_state(state: Self::State) -> T;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T, A: Convert<T>> With<T> for A {
+    type State = A::State;
+    const CARE: Care = Care { unseen: !A::PURE, ..Care::NONE };
+
+    #[inline]
+    fn get(value: &T) -> A::State {
+        A::to_state(value)
+    }
+
+    #[inline]
+    fn set(value: &mut T, state: A::State) {
+        *value = A::from_state(state);
+    }
+
+    #[inline]
+    fn build(state: A::State) -> Option<T> {
+        Some(A::from_state(state))
+    }
+}
+
+/// Saves a foreign `Copy` type as the `S` that it converts to and from, which gives it bytes.
+///
+/// ```
+/// use checkpoint_core::{As, Checkpoint, Portable};
+///
+/// #[derive(Checkpoint)]
+/// struct Peer {
+///     #[checkpoint(with = As<u32>)]
+///     address: std::net::Ipv4Addr,
+/// }
+///
+/// fn has_bytes<T: Portable>() {}
+/// has_bytes::<Peer>();
+/// ```
+#[derive(Debug)]
+pub struct As<S>(PhantomData<S>);
+
+impl<T: Copy + Into<S> + From<S>, S: Whole> Convert<T> for As<S> {
+    type State = S;
+    const PURE: bool = true;
+
+    #[inline]
+    fn to_state(value: &T) -> S {
+        (*value).into()
+    }
+
+    #[inline]
+    fn from_state(state: S) -> T {
+        state.into()
+    }
+}
+
+type StateCodec<A, T> = <<A as With<T>>::State as Checkpoint>::Codec;
+type StateOnce<A, T> = ReadOnce<<A as With<T>>::State, StateCodec<A, T>>;
+
+/// The codec of a `T` that is saved through `A`'s [`With`] or [`Convert`].
+///
+/// See [`Checkpoint`] for an example.
+pub struct Via<A: With<T>, T = A>(StateCodec<A, T>);
+
+impl<A: With<T>, T> Default for Via<A, T> {
+    #[inline]
+    fn default() -> Self {
+        Self(Default::default())
+    }
+}
+
+impl<A: With<T>, T> fmt::Debug for Via<A, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Via").finish_non_exhaustive()
+    }
+}
+
+impl<A: Convert<T>, T> Rebuilds<T> for Via<A, T> {}
+impl<A: With<T>, T> Flat for Via<A, T> {}
+impl<D, F, A: With<T>, T> HasBytes<D, F> for Via<A, T> where StateCodec<A, T>: HasBytes<D, F> {}
+
+impl<A: With<T>, T> Via<A, T> {
+    #[inline]
+    fn state(&self, record: &[u8], tail: &mut Reader<'_>) -> A::State {
+        whole(self.0.rebuild(StateOnce::<A, T>::record(record, tail), tail))
+    }
+}
+
+impl<A: With<T>, T> Codec<T> for Via<A, T> {
+    const SIZE: usize = StateOnce::<A, T>::SIZE;
+    const FIXED: bool = StateCodec::<A, T>::PLAIN;
+    const PLAIN: bool = StateCodec::<A, T>::PLAIN;
+
+    #[inline]
+    fn pack(value: &T, record: &mut [u8]) {
+        if Self::PLAIN {
+            StateCodec::<A, T>::pack(&A::get(value), record);
+        }
+    }
+
+    #[inline]
+    fn save(&mut self, value: &T, out: &mut Writer) {
+        if !Self::PLAIN {
+            out.value(&mut self.0, &A::get(value));
+        }
+    }
+
+    #[inline]
+    fn restore(&self, value: &mut T, record: &[u8], tail: &mut Reader<'_>) {
+        A::set(value, self.state(record, tail));
+    }
+
+    #[inline]
+    fn rebuild(&self, record: &[u8], tail: &mut Reader<'_>) -> Option<T> {
+        A::build(self.state(record, tail))
+    }
+
+    fn shape() -> &'static Shape {
+        const { &Shape::of::<T>(Self::SIZE, StateOnce::<A, T>::FORM).needing(A::CARE) }
+    }
+}
+
+/// Applies a [`Convert`] to each item of a `Vec`, a `VecDeque`, an `Option` or an array.
+///
+/// Every save and restore of a `Vec` or `VecDeque` then allocates.
+///
+/// ```
+/// use checkpoint_core::{As, Checkpoint, Each, Snapshot};
+/// use std::net::Ipv4Addr;
+///
+/// #[derive(Checkpoint)]
+/// struct Lobby(#[checkpoint(with = Each<Each<As<u32>>>)] Vec<Option<Ipv4Addr>>);
+///
+/// let mut lobby = Lobby(vec![None, Some(Ipv4Addr::LOCALHOST)]);
+/// let flag = Snapshot::of(&lobby);
+/// lobby.0.clear();
+/// flag.restore(&mut lobby)?;
+/// assert_eq!(lobby.0, [None, Some(Ipv4Addr::LOCALHOST)]);
+/// # Ok::<(), checkpoint_core::RestoreError>(())
+/// ```
+#[derive(Debug)]
+pub struct Each<A>(PhantomData<A>);
+
+macro_rules! each {
+    ($([$($generics:tt)*] $ty:ty => $state:ty, |$from:ident| $save:expr, $restore:expr;)*) => {$(
+        impl<T, A: Convert<T>, $($generics)*> Convert<$ty> for Each<A> {
+            type State = $state;
+            const PURE: bool = A::PURE;
+
+            #[inline]
+            fn to_state($from: &$ty) -> $state {
+                $save
+            }
+
+            #[inline]
+            fn from_state($from: $state) -> $ty {
+                $restore
+            }
+        }
+    )*};
+}
+
+each! {
+    [] Option<T> => Option<A::State>, |items| items.as_ref().map(A::to_state), items.map(A::from_state);
+    [const N: usize] [T; N] => [A::State; N],
+        |items| items.each_ref().map(A::to_state), items.map(A::from_state);
+    [] Vec<T> => Vec<A::State>,
+        |items| items.iter().map(A::to_state).collect(), items.into_iter().map(A::from_state).collect();
+    [] VecDeque<T> => Vec<A::State>,
+        |items| items.iter().map(A::to_state).collect(), items.into_iter().map(A::from_state).collect();
+}
+
+/// Saves an inclusive range as its ends and whether iteration has exhausted it.
+#[derive(Debug)]
+pub struct Inclusive;
+
+macro_rules! inclusive_ranges {
+    ($($ty:ty)*, $exhaust:expr) => {$(
+        leaf! { [] RangeInclusive<$ty> => Via<Inclusive, Self>; }
+
+        impl Convert<RangeInclusive<$ty>> for Inclusive {
+            type State = ($ty, $ty, bool);
+            const PURE: bool = true;
+
+            fn to_state(range: &RangeInclusive<$ty>) -> Self::State {
+                (*range.start(), *range.end(), range.start() == range.end() && range.is_empty())
+            }
+
+            fn from_state((start, end, exhausted): Self::State) -> RangeInclusive<$ty> {
+                let mut range = start..=end;
+                if exhausted {
+                    $exhaust(&mut range);
+                }
+                range
+            }
+        }
+    )*};
+}
+
+inclusive_ranges!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize char, Iterator::next);
+inclusive_ranges!(f32 f64, core::convert::identity);
