@@ -108,6 +108,7 @@ impl<'a> Table<'a> {
         Some(Self { path, generations, states, hierarchy, columns })
     }
 
+    #[cfg(feature = "file")]
     pub fn has_kinds(&self) -> bool {
         self.columns.first().is_some_and(|column| column.role == Role::Kind)
     }
