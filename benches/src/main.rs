@@ -31,6 +31,7 @@ const TABLES: &[(&str, fn())] = &[
     ("checksums", checksums::run),
     ("files", files::vectors),
     ("level-files", files::levels),
+    ("slots", files::slots),
     ("operations", operations::run),
     ("debug", debug::run),
     ("compile", compile::run),

@@ -100,7 +100,10 @@ impl Field<'_> {
     }
 
     pub fn has_attribute(&self) -> bool {
-        self.attrs.mode.is_some() || self.attrs.default.is_some() || !self.attrs.aliases.is_empty()
+        self.attrs.mode.is_some()
+            || self.attrs.default.is_some()
+            || !self.attrs.aliases.is_empty()
+            || self.attrs.level_id.is_some()
     }
 
     pub fn name(&self) -> String {

@@ -27,6 +27,7 @@ pub struct Tagged<T> {
 pub struct FieldAttrs {
     pub mode: Option<Tagged<Mode>>,
     pub default: Option<Tagged<Option<Box<Expr>>>>,
+    pub level_id: Option<Tagged<()>>,
     pub aliases: Vec<LitStr>,
 }
 
@@ -35,6 +36,7 @@ pub struct TypeAttrs {
     pub all: Option<Tagged<()>>,
     pub after_restore: Option<Tagged<ExprPath>>,
     pub core: Option<Tagged<Path>>,
+    pub version: Option<Tagged<Expr>>,
     pub aliases: Vec<LitStr>,
 }
 
@@ -145,14 +147,18 @@ impl FieldAttrs {
                         let expr = optional_expr(&meta, "default = expression")?;
                         return set(&mut parsed.default, name, &meta, expr);
                     }
-                    "all" | "after_restore" | "crate" => {
+                    "level_id" => {
+                        flag(&meta, name)?;
+                        return set(&mut parsed.level_id, name, &meta, ());
+                    }
+                    "all" | "after_restore" | "crate" | "version" => {
                         return Err(
                             meta.error(format!("`{name}` goes on the type, not on a field"))
                         );
                     }
                     _ => {
                         return Err(meta.error(
-                            "unknown option; a field takes `clone`, `pointer`, `with`, `fields`, `reset`, `skip`, `default` or `alias`",
+                            "unknown option; a field takes `clone`, `pointer`, `with`, `fields`, `reset`, `skip`, `default`, `alias` or `level_id`",
                         ));
                     }
                 };
@@ -183,22 +189,25 @@ impl TypeAttrs {
                     "to tag every field, write `#[checkpoint(all)]`",
                 ));
             }
-            options(attr, |name, meta| match name {
+            options(attr, |name, meta| {
+                match name {
                 "all" => flag(&meta, name).and_then(|()| set(&mut parsed.all, name, &meta, ())),
                 "after_restore" => {
                     let path = value(&meta, "after_restore = Self::your_method")?;
                     set(&mut parsed.after_restore, name, &meta, path)
                 }
+                "version" => set(&mut parsed.version, name, &meta, value(&meta, "version = 1")?),
                 "crate" => {
                     set(&mut parsed.core, name, &meta, value(&meta, "crate = path::to::it")?)
                 }
                 "alias" => alias(&meta).map(|alias| parsed.aliases.push(alias)),
-                "clone" | "pointer" | "with" | "fields" | "reset" | "skip" | "default" => {
+                "clone" | "pointer" | "with" | "fields" | "reset" | "skip" | "default" | "level_id" => {
                     Err(meta.error(format!("`{name}` goes on a field, not on the type")))
                 }
                 _ => Err(meta.error(
-                    "unknown option; a type takes `all`, `after_restore`, `alias` or `crate`",
+                    "unknown option; a type takes `all`, `after_restore`, `alias`, `version` or `crate`",
                 )),
+            }
             })?;
         }
         Ok(parsed)

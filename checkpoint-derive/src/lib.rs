@@ -28,6 +28,8 @@ use syn::{DeriveInput, parse_macro_input};
 /// | `#[checkpoint(skip)]` | field | Leave it alone. Not in an enum. |
 /// | `#[checkpoint(default)]`, `default = expr` | field | Its value in an object rebuilt from a file that lacks it. |
 /// | `#[checkpoint(alias = "old")]` | field, variant, type | The name that it has in older files. |
+/// | `#[checkpoint(version = 2)]` | type | The version of the game's files, for migrations. |
+/// | `#[checkpoint(level_id)]` | field | A file in which it has another value is of another level. |
 /// | `#[checkpoint(all)]` | type | Tag every field. Always so for enums and tuple structs. |
 /// | `#[checkpoint(after_restore = path)]` | type | Run a `fn(&mut Self)` on every restore, once the fields are back. |
 /// | `#[checkpoint(crate = path)]` | type | Where `checkpoint_core` is, if another crate re-exports it. |

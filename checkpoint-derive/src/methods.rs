@@ -2,6 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
+use syn::ext::IdentExt;
 
 use crate::branchless;
 use crate::plan::{Plan, Saved, VariantPlan};
@@ -278,7 +279,10 @@ fn visits(plan: &Plan) -> Option<TokenStream> {
         false => quote!(__cp::None),
     });
     let collections = in_place.then(|| {
+        let check_file = check_file(plan);
         quote! {
+            #check_file
+
             #[inline]
             fn collections(__value: &#this, __visit: &mut __cp::Visit<'_>) {
                 #(#codecs::collections(&__value.#members, __visit);)*
@@ -299,4 +303,22 @@ fn visits(plan: &Plan) -> Option<TokenStream> {
 
         #collections
     })
+}
+
+/// Passes each saved field of a struct its part of a file's record.
+fn check_file(plan: &Plan) -> TokenStream {
+    let this = &plan.nodes.this;
+    let open = open_record(plan);
+    let fields = plan.all_saved().map(|Saved { source, ty, codec, .. }| {
+        let member = &source.member;
+        let label = format!("{}.{}", plan.input.syntax.ident.unraw(), source.name());
+        quote!(__cp::check_field::<#ty, #codec>(&__value.#member, #label, __fields, __tail)?;)
+    });
+    quote! {
+        fn check_file(__value: &#this, __record: &[__cp::u8], __tail: &mut __cp::Reader<'_>) -> __cp::Result<(), __cp::Refusal> {
+            #open
+            #(#fields)*
+            __cp::Ok(())
+        }
+    }
 }

@@ -14,6 +14,7 @@ pub fn method(plan: &Plan) -> TokenStream {
         true => quote!(__cp::Form::Enum(&const { [#(#variants),*] })),
         false => quote!(__cp::Form::Struct(&const { #(#variants)* })),
     };
+    let version = plan.input.attrs.version.iter().map(|version| &version.value);
     let resets = plan.variants.iter().any(|variant| !variant.reset.is_empty());
     let care = if resets || plan.input.attrs.after_restore.is_some() {
         quote!(VISIT)
@@ -26,6 +27,7 @@ pub fn method(plan: &Plan) -> TokenStream {
                 &__cp::Shape::of::<#this>(<Self as __cp::Codec<#this>>::SIZE, #form)
                     .declared_as(&[#name #(, #aliases)*])
                     .needing(__cp::Care::#care)
+                    #(.of_version(#version))*
             }
         }
     }
@@ -50,5 +52,6 @@ fn field(Saved { source, ty, codec, default, .. }: &Saved) -> TokenStream {
         }
         None => quote!(__cp::None),
     };
-    quote!(__cp::Field::new(#name, <#codec as __cp::Codec<#ty>>::shape).with(&[#(#aliases),*], #default))
+    let level_id = source.attrs.level_id.as_ref().map(|_| quote!(.as_level_id()));
+    quote!(__cp::Field::new(#name, <#codec as __cp::Codec<#ty>>::shape).with(&[#(#aliases),*], #default)#level_id)
 }

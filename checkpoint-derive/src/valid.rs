@@ -73,7 +73,15 @@ fn check_tags(input: &Input, variant: &Variant) -> Result<()> {
 }
 
 fn check_field(input: &Input, field: &Field) -> Result<()> {
-    let for_files = field.attrs.default.is_some() || !field.attrs.aliases.is_empty();
+    let for_files = field.attrs.default.is_some()
+        || !field.attrs.aliases.is_empty()
+        || field.attrs.level_id.is_some();
+    if let Some(level_id) = field.attrs.level_id.as_ref().filter(|_| input.is_enum) {
+        return Err(Error::new(
+            level_id.span,
+            "`level_id` goes on a field of the level's own struct",
+        ));
+    }
     if let Some(mode) = &field.attrs.mode {
         if input.is_enum && matches!(mode.value, Mode::Skip) {
             return Err(Error::new(
@@ -84,7 +92,7 @@ fn check_field(input: &Input, field: &Field) -> Result<()> {
         if for_files && !field.is_saved() {
             return Err(Error::new(
                 mode.span,
-                "this field is not saved, so it takes no `default` or `alias`",
+                "this field is not saved, so it takes no `default`, `alias` or `level_id`",
             ));
         }
     }

@@ -98,7 +98,9 @@ fn begin(options: &Options) -> Result<Level, Box<dyn Error>> {
     level.world.register::<Bolt>();
     file::mark_built(&mut level)?;
     match file::load(path, &mut level) {
-        Ok(()) => println!("continuing at frame {} with {} points", level.frame, level.score),
+        Ok(loaded) => {
+            println!("{loaded}continuing at frame {} with {} points", level.frame, level.score)
+        }
         Err(file::Error::NotFound) => {}
         Err(error) => return Err(format!("{}: {error}", path.display()).into()),
     }

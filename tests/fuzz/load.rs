@@ -3,6 +3,7 @@
 #![no_main]
 
 #[path = "../suite/file/hostile.rs"]
+#[expect(dead_code, reason = "the tests use more of it")]
 mod hostile;
 #[path = "../suite/file/world.rs"]
 #[expect(dead_code, reason = "the tests use more of it")]
@@ -12,5 +13,6 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     _ = checkpoint_core::file::version(bytes);
     let mut bytes = bytes.to_vec();
     hostile::reseal(&mut bytes);
+    _ = checkpoint_core::file::header::<String>(&bytes);
     hostile::exercise(&bytes);
 });

@@ -54,8 +54,12 @@ fn main() {
 
     #[cfg(feature = "file")]
     {
+        level.2.register::<usize>();
+        level.2.register::<char>();
         let bytes = flags::file::to_bytes(&level).unwrap();
-        assert_eq!(checksum(&bytes), Ok(5_000_736_184_974_822_637));
+        // LZ4 finds other matches on other machines, so the bytes may differ.
+        let text = flags::file::dump(&bytes).unwrap().to_string();
+        assert_eq!(checksum(&text), Ok(12_500_368_320_734_020_067));
         let mut loaded = Level::default();
         loaded.2.register::<usize>();
         loaded.2.register::<char>();

@@ -77,7 +77,7 @@ fn a_codec_cannot_skip_a_pool_in_silence() {
     let mut half = Wrapper::<_, 1>(Pool::<u8>::new());
     let restore = || Snapshot::of(&half).restore(&mut half).unwrap();
     assert!(panic_message(restore).ends_with("`Codec::collections_mut`"));
-    let load = || file::from_bytes(&file::to_bytes(&half).unwrap(), &mut half).unwrap();
+    let load = || drop(file::from_bytes(&file::to_bytes(&half).unwrap(), &mut half));
     assert!(panic_message(load).ends_with("`Codec::collections_mut`"));
 
     let mut sound = Wrapper::<_>(Pool::from_iter([7]));
@@ -134,7 +134,7 @@ fn a_codec_can_keep_a_value_in_itself() {
 
 #[test]
 fn a_format_can_be_shared_between_threads() {
-    let format = Format::new().version(3).constructor(|pool: &mut Pool<u8>| pool, |_| Ok(0));
+    let format = Format::new().constructor(|pool: &mut Pool<u8>| pool, |_| Ok(0));
     let save = || format.capture(&Pool::from_iter([4])).unwrap().into_bytes().unwrap();
     let bytes = std::thread::scope(|scope| scope.spawn(save).join().unwrap());
     let load = move || {

@@ -38,6 +38,8 @@ struct Move<'p> {
 
 pub struct Bulk<'p> {
     moves: Vec<Move<'p>>,
+    /// The structs that each record goes through.
+    structs: Vec<&'p Steps>,
     /// Of a saved record and of a new one. Neither is zero.
     pub sizes: [usize; 2],
 }
@@ -45,7 +47,8 @@ pub struct Bulk<'p> {
 impl<'p> Bulk<'p> {
     pub fn new(plans: &'p Plans, plan: usize, [old, new]: [&Schema; 2]) -> Option<Self> {
         let [from, to] = plans.plans[plan].types;
-        let mut bulk = Self { moves: Vec::new(), sizes: [old[from].size, new[to].size] };
+        let mut bulk =
+            Self { moves: Vec::new(), structs: Vec::new(), sizes: [old[from].size, new[to].size] };
         let fits = old[from].fixed && new[to].fixed && !bulk.sizes.contains(&0);
         if !fits {
             return None;
@@ -77,7 +80,8 @@ impl<'p> Bulk<'p> {
                 }
             }
             (Plan::Variants(variants), Form::Struct(_)) => {
-                let Steps { copies, fields, .. } = variants[0].as_ref().ok()?;
+                let steps @ Steps { copies, fields, .. } = variants[0].as_ref().ok()?;
+                self.structs.push(steps);
                 for &[a, b, len] in copies {
                     self.moves.push(Move { from: from + a, to: to + b, len, action: Action::Copy });
                 }
@@ -102,7 +106,9 @@ impl<'p> Bulk<'p> {
             }
             (Plan::Variants(variants), _) if old.form.tag_size() + new.form.tag_size() == 2 => {
                 let stays = |steps: &Steps| {
-                    steps.fields.is_empty() && steps.copies.iter().all(|[from, to, _]| from == to)
+                    steps.fields.is_empty()
+                        && steps.dropped.is_empty()
+                        && steps.copies.iter().all(|[from, to, _]| from == to)
                 };
                 variants.iter().flatten().all(stays).then_some(())?;
                 let tags = variants.iter().map(|steps| Some(steps.as_ref().ok()?.tag as u8));
@@ -124,6 +130,8 @@ impl<'p> Bulk<'p> {
         let converted = self.run(saved, bases, &mut out[start..]).is_some();
         if !converted {
             out.truncate(start);
+        } else if !saved.is_empty() {
+            self.structs.iter().for_each(|steps| steps.was_taken.set(true));
         }
         converted
     }

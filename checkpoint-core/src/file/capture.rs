@@ -5,17 +5,16 @@ use alloc::vec::Vec;
 use core::fmt;
 
 use super::contents::Contents;
-use super::manifest::{Manifest, entries_for_types};
+use super::envelope::Start;
 use super::schema::GameType;
-use super::{Error, contents};
+use super::{Error, MAX_HEADER_BYTES, compress, envelope, loadable};
 use crate::inspect::dump::capture;
 use crate::model::codec::Codec;
 use crate::model::shape::Shape;
-use crate::model::table::Role;
-use crate::tables::body::{Body, Table};
+use crate::tables::body::Body;
 use crate::tables::schema::Schema;
-use crate::tables::wire::Put;
-use crate::{Portable, Snapshot};
+use crate::tables::wire::{Blocks, Put};
+use crate::{Portable, RestoreError, Snapshot};
 
 /// A copy of the tagged state that borrows nothing, for another thread to encode and write.
 ///
@@ -33,56 +32,63 @@ use crate::{Portable, Snapshot};
 /// ```
 #[must_use = "nothing is saved until a capture is written"]
 pub struct Capture {
-    /// The header and the body.
-    out: Vec<u8>,
+    /// Room for the file's start, and then the first block of the contents.
+    body: Vec<u8>,
+    /// The root's, and then each column's.
     game_types: Vec<&'static GameType>,
     /// Each collection's manifest, and what to append to it.
     manifests: Vec<(Arc<[u8]>, Vec<u8>)>,
+    header: Vec<u8>,
 }
 
 impl Capture {
+    /// `constructors` are the types that the format has one for.
     pub(super) fn new<T: Portable>(
-        version: u32,
         level: &T,
         snapshot: Option<&Snapshot<T>>,
+        mut constructors: Vec<&'static Shape>,
     ) -> Result<Self, Error> {
-        let mut collections = Vec::new();
-        let mut without_loader = None;
-        T::Codec::collections(level, &mut |collection| match collection.loader() {
-            Some(loader) => collections.push((loader.labels().manifest.clone(), loader.columns())),
-            None => without_loader = Some(collection.name()),
+        let mut spare = Ok(0);
+        T::Codec::collections(level, &mut |collection| match (collection.loader(), &mut spare) {
+            _ if collection.is_busy() => spare = Err(RestoreError::Busy.into()),
+            (None, _) => spare = Err(Error::NoLoader { collection: collection.name() }),
+            (Some(live), Ok(spare)) => {
+                *spare += live.labels().manifest.as_deref().map_or(0, <[u8]>::len)
+            }
+            _ => {}
         });
-        if let Some(collection) = without_loader {
-            return Err(Error::NoLoader { collection });
-        }
-        let spare = collections
-            .iter()
-            .flat_map(|(manifest, _)| manifest)
-            .map(|manifest| manifest.len())
-            .sum();
-        let mut out = contents::begin(version);
-        let schemas = out.block(|out| capture(level, snapshot, out, spare))?;
-        let game_types = schemas.iter().map(|schema| game_type(schema)).collect();
-        let mut capture = Self { out, game_types, manifests: Vec::new() };
+        let spare = spare?;
+        let mut body = alloc::vec![0; Start::LEN];
+        let schemas = body.block(|out| capture(level, snapshot, out, spare))?;
+        let game_types: Vec<_> = schemas.iter().map(|schema| game_type(schema)).collect();
 
-        // Whatever the format, a load would refuse these, and by then the game in progress is gone.
+        let blocks = Blocks::new(&body[Start::LEN + 8..], &[]);
+        let tables = Body::parse(blocks, schemas.iter().map(|schema| &**schema))
+            .expect("just written")
+            .tables;
         let mut manifests = Vec::new();
-        for (table, (manifest, columns)) in capture.body().tables.iter().zip(collections) {
-            let names = sorted_names(table, columns);
-            // One with no objects now counts too, since a load could give it the other's records.
-            if let Some([(_, name), _]) = names.array_windows().find(|[a, b]| a == b) {
-                return Err(Error::same_name(table.name(), name));
-            }
-            if !can_be_placed(table, manifest.as_deref())? {
-                return Err(Error::NotMarked { collection: table.name().into() });
-            }
-            let manifest = manifest.unwrap_or_default();
-            let kinds = names.iter().filter(|(role, _)| *role == Role::Kind).map(|&(_, name)| name);
-            let more = entries_for_types(&manifest, kinds);
-            manifests.push((manifest, more));
+        T::Codec::collections(level, &mut |collection| {
+            let live = collection.loader().expect("it had one a moment ago");
+            let more = loadable::check(&tables[manifests.len()], live, &mut constructors);
+            manifests
+                .push(more.map(|more| (live.labels().manifest.clone().unwrap_or_default(), more)));
+        });
+        let manifests = manifests.into_iter().collect::<Result<_, _>>()?;
+        Ok(Self { body, game_types, manifests, header: Vec::new() })
+    }
+
+    /// Adds what a menu shows of this save: the level's name, the time played, a thumbnail. It can be
+    /// read without the rest, by [`header`](super::header) and [`Slots::list`](super::Slots::list).
+    ///
+    /// # Errors
+    ///
+    /// If it cannot be saved, or is over [`MAX_HEADER_BYTES`] when compressed.
+    pub fn with_header<H: Portable>(self, header: &H) -> Result<Self, Error> {
+        let header = super::to_bytes(header)?;
+        if header.len() > MAX_HEADER_BYTES {
+            return Err(Error::HeaderTooLarge);
         }
-        capture.manifests = manifests;
-        Ok(capture)
+        Ok(Self { header, ..self })
     }
 
     /// The bytes of the save file.
@@ -91,7 +97,7 @@ impl Capture {
     ///
     /// If no load could read them back: they are past the limits, or serde refuses its own output.
     pub fn into_bytes(self) -> Result<Vec<u8>, Error> {
-        let Self { mut out, game_types, manifests } = self;
+        let Self { body: mut out, game_types, manifests, header } = self;
         out.block(|out| game_types.iter().for_each(|game_type| out.put_block(&game_type.encoded)));
         out.block(|out| {
             for (manifest, more) in &manifests {
@@ -101,15 +107,19 @@ impl Capture {
                 });
             }
         });
-        let bytes = contents::seal(out)?;
-        if game_types.iter().any(|game_type| game_type.needs_proof) {
-            Contents::open(&bytes, |_| &game_types)?.validate()?;
-        }
-        Ok(bytes)
+        let contents = Contents::parse(Blocks::new(&out[Start::LEN..], &[]), &game_types)?;
+        let needs_proof = game_types.iter().any(|game_type| game_type.needs_proof);
+        let (body, manifests) =
+            if needs_proof { contents.validate()? } else { contents.parts()? };
+        let stretches = compress::find_stretches(&out, &body, &manifests);
+        let root = game_types[0];
+        envelope::seal(out, &stretches, root.version, &root.schema.root().name, &header)
     }
 
-    /// Writes the save file beside `path`, syncs it, and then renames it to `path`. Whatever
-    /// happens on the way, `path` is either the previous save or this one.
+    /// Writes the save file to `path`, whose folder it makes if need be. Whatever happens on the way,
+    /// `path` is either the previous save or this one.
+    ///
+    /// The previous save becomes the backup. A file there that this build cannot read is set aside.
     ///
     /// # Errors
     ///
@@ -126,43 +136,20 @@ impl Capture {
     /// ```
     #[cfg(not(target_family = "wasm"))]
     pub fn write(self, path: impl AsRef<std::path::Path>) -> Result<(), Error> {
-        super::disk::write(path.as_ref(), &self.into_bytes()?).map_err(Error::Io)
-    }
-
-    fn body(&self) -> Body<'_> {
-        let schemas = self.game_types.iter().map(|game_type| &**game_type.schema);
-        Body::parse(&self.out[contents::HEADER + 8..], schemas).expect("just written")
+        let root = self.game_types[0];
+        let is_readable = |old: &envelope::Envelope<'_>| {
+            let is_own_name = |name| {
+                name == root.schema.root().name
+                    || root.schema.root().shape.is_some_and(|shape| shape.declared.contains(&name))
+            };
+            old.start.version <= root.version && old.root.is_none_or(is_own_name)
+        };
+        super::disk::SaveFiles::at(path.as_ref()).write(&self.into_bytes()?, is_readable)
     }
 }
 
 fn game_type(schema: &Schema) -> &'static GameType {
     GameType::of(schema.shape.expect("a capture has only the game's own types"))
-}
-
-/// Whether a load can tell the level's own objects, or else build every one.
-fn can_be_placed(table: &Table<'_>, manifest: Option<&[u8]>) -> Result<bool, Error> {
-    Ok(match manifest {
-        Some(manifest) => {
-            Manifest::parse(manifest)?.is_none_or(|manifest| manifest.precedes(table))
-        }
-        None => table.columns.iter().filter(|column| !column.is_transform).all(|column| {
-            let game_type = game_type(column.schema);
-            let builds = |(_, slot): (_, usize)| game_type.can_build(table.states[slot]);
-            (game_type.whole && table.hierarchy.is_none()) || table.rows(column).all(builds)
-        }),
-    })
-}
-
-/// The types that a collection knows. None for a pool, whose type is not found by its name.
-fn sorted_names(
-    table: &Table<'_>,
-    columns: Vec<(Role, &'static Shape)>,
-) -> Vec<(Role, &'static str)> {
-    let columns = columns.into_iter().filter(|_| !table.is_pool());
-    let mut names: Vec<_> =
-        columns.map(|(role, shape)| (role, Schema::or_empty(shape).0.name.as_str())).collect();
-    names.sort_unstable();
-    names
 }
 
 impl fmt::Debug for Capture {

@@ -1,23 +1,27 @@
 //! Rewriting saved values as the game would have saved them, by following a plan.
 
 use alloc::boxed::Box;
-use alloc::collections::BTreeMap;
+use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::rc::Rc;
+use alloc::string::String;
 use alloc::vec::Vec;
 use core::cell::RefCell;
 
-use super::Error;
 use super::bulk::{self, BATCH, Bulk};
 use super::error::Outcome;
-use super::hooks::{Migrations, Record};
+use super::migrate::{Migrations, Record, Versions};
 use super::pairing::Ids;
 use super::plan::{FieldSource, FieldStep, Plan, Plans, Rules, Steps, TypedPlan};
-use crate::model::arena::Writer;
+use super::{Error, Loaded};
+use crate::model::shape::Form;
 use crate::tables::cursor::Value;
 use crate::tables::schema::{Schema, Type};
 
 /// A list of this many elements repays the making of a [`Bulk`].
 const MANY: usize = 8;
+
+/// It starts with the addresses of the saved type and the game's.
+type PlanKey = (usize, usize, Versions, Purpose);
 
 /// What every conversion in one load shares.
 pub struct Context<'a> {
@@ -25,18 +29,17 @@ pub struct Context<'a> {
     /// `None` if every id stays as it is.
     pub ids: Option<&'a Ids<'a>>,
     pub migrations: &'a Migrations<'a>,
-    /// By the addresses of the saved type and the game's.
-    plans: RefCell<BTreeMap<(usize, usize, Purpose), Rc<Plans>>>,
+    plans: RefCell<BTreeMap<PlanKey, Rc<Plans>>>,
+    /// The saved fields that the game's code has read, as `Type.field`.
+    read: RefCell<BTreeSet<String>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Purpose {
-    /// From the file to the level.
+    /// For the level.
     Load,
-    /// From the file to a migration or a constructor.
+    /// For a migration or a constructor.
     Read,
-    /// From a migration to the level.
-    Result,
 }
 
 /// The present value of what is being loaded, which stands in for the fields that the file lacks.
@@ -51,12 +54,39 @@ pub struct Base<'a> {
 pub struct Converter<'a> {
     context: &'a Context<'a>,
     pub plans: Rc<Plans>,
+    versions: Versions,
+    purpose: Purpose,
     new: &'a Schema,
 }
 
 impl<'a> Context<'a> {
     pub fn new(root: Value<'a>, ids: Option<&'a Ids<'a>>, migrations: &'a Migrations<'a>) -> Self {
-        Self { root, ids, migrations, plans: RefCell::default() }
+        Self { root, ids, migrations, plans: RefCell::default(), read: RefCell::default() }
+    }
+
+    /// A saved value, as a constructor sees it.
+    pub fn record(&'a self, value: Option<Value<'a>>) -> Record<'a> {
+        let owner = value.map_or("", |value| &value.ty.name);
+        Record { value, owner, versions: self.migrations.versions, context: self }
+    }
+
+    pub fn note_read(&self, field: String) {
+        self.read.borrow_mut().insert(field);
+    }
+
+    /// Adds the fields that the conversions so far have dropped and filled in to `loaded`.
+    pub fn report(&self, loaded: &mut Loaded) {
+        let (mut dropped, mut filled) = (BTreeSet::new(), BTreeSet::new());
+        for ((.., purpose), plans) in self.plans.borrow().iter() {
+            for steps in
+                plans.steps().filter(|steps| steps.was_taken.get() && *purpose == Purpose::Load)
+            {
+                dropped.extend(steps.dropped.iter().cloned());
+                filled.extend(steps.filled.iter().cloned());
+            }
+        }
+        loaded.dropped_fields = dropped.difference(&self.read.borrow()).cloned().collect();
+        loaded.filled_fields = filled.into_iter().collect();
     }
 
     /// Whether values that were saved with the schema `saved` are, as they stand, values of `new`.
@@ -66,30 +96,53 @@ impl<'a> Context<'a> {
     }
 
     pub fn loader(&'a self, saved: &Schema, new: &'a Schema) -> Converter<'a> {
-        self.converter(saved, saved.root(), new, new.root, Purpose::Load)
+        self.between(
+            (saved, saved.root()),
+            (new, new.root),
+            self.migrations.versions,
+            Purpose::Load,
+        )
     }
 
-    /// A converter from the type `old` in `saved` to the type `to` in `new`.
+    /// A converter for values like `old`, which have yet to go through `versions`, to a type in `new`.
     pub fn converter(
         &'a self,
-        saved: &Schema,
-        old: &Type,
-        new: &'a Schema,
-        to: usize,
+        old: Value<'_>,
+        new: (&'a Schema, usize),
+        versions: Versions,
         purpose: Purpose,
     ) -> Converter<'a> {
-        let key = (core::ptr::from_ref(old).addr(), core::ptr::from_ref(&new[to]).addr(), purpose);
+        self.between((old.schema, old.ty), new, versions, purpose)
+    }
+
+    fn between(
+        &'a self,
+        (saved, old): (&Schema, &Type),
+        (new, to): (&'a Schema, usize),
+        versions: Versions,
+        purpose: Purpose,
+    ) -> Converter<'a> {
+        let key = (
+            core::ptr::from_ref(old).addr(),
+            core::ptr::from_ref(&new[to]).addr(),
+            versions,
+            purpose,
+        );
         let make = || {
+            // What a migration returns has its ids put right already, and may be of any type that fits.
+            let is_from_file = versions.from == self.migrations.versions.from;
             let rules = Rules {
-                ids: self.ids.filter(|_| purpose != Purpose::Result),
-                migrations: Some(self.migrations).filter(|_| purpose == Purpose::Load),
-                any_name: purpose == Purpose::Read,
+                ids: self.ids.filter(|_| is_from_file),
+                migrations: self.migrations,
+                versions,
+                any_name: purpose == Purpose::Read || !is_from_file,
+                may_drop: purpose == Purpose::Read,
             };
             let index = saved.types.element_offset(old).expect("the type is in its schema");
             Rc::new(Plans::new(saved, index, new, to, rules))
         };
         let plans = Rc::clone(self.plans.borrow_mut().entry(key).or_insert_with(make));
-        Converter { context: self, plans, new }
+        Converter { context: self, plans, versions, purpose, new }
     }
 }
 
@@ -144,7 +197,8 @@ impl Converter<'_> {
             Plan::Double => bulk::double(old.record, &mut out[at..]),
             Plan::Id(holders) => {
                 let ids = self.context.ids.expect("ids are followed only if they change");
-                place(&ids.follow(holders, old.record)?, &[], at, out);
+                let is_any = matches!(new.shape.map(|shape| shape.form), Some(Form::Id(None)));
+                place(&ids.follow(holders, is_any, old.record)?, &[], at, out);
             }
             Plan::Variants(variants) => {
                 let steps = variants[old.tag()].as_ref().map_err(Error::incompatible)?;
@@ -199,6 +253,7 @@ impl Converter<'_> {
         at: usize,
         out: &mut Vec<u8>,
     ) -> Outcome {
+        steps.was_taken.set(true);
         let record = &mut out[at..at + new.size];
         for (byte, tag) in record.iter_mut().zip(steps.tag.to_le_bytes()).take(new.form.tag_size())
         {
@@ -267,12 +322,11 @@ impl Converter<'_> {
         at: usize,
         out: &mut Vec<u8>,
     ) -> Outcome {
-        let mut made = Writer::default();
-        let record = Record { value: Some(old), context: self.context };
-        let schema = self.context.migrations.run(migration, record, &mut made)?;
-        let made = Value::root(schema, made.bytes());
-        let converter = self.context.converter(schema, made.ty, self.new, ty, Purpose::Result);
-        converter.value(0, made, base, at, out)
+        let record = Record { versions: self.versions, ..self.context.record(Some(old)) };
+        let made = self.context.migrate(migration, record)?;
+        let converter =
+            self.context.converter(made.value(), (self.new, ty), made.versions, self.purpose);
+        converter.value(0, made.value(), base, at, out)
     }
 }
 

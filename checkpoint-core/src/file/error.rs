@@ -1,10 +1,15 @@
 //! Why a save or a load was refused.
 
+use alloc::boxed::Box;
 use alloc::string::String;
 use std::io;
+use std::path::PathBuf;
 
-use super::{FORMAT_VERSION, MAX_BYTES, MAX_DEPTH};
+use super::{
+    FORMAT_VERSION, MAX_BYTES, MAX_DEPTH, MAX_HEADER_BYTES, MAX_SET_ASIDE, MAX_SLOT_NAME_BYTES,
+};
 use crate::inspect;
+use crate::model::error::Refusal;
 
 /// A save or load that could not work. The level, and any earlier save, are as they were.
 ///
@@ -42,7 +47,7 @@ pub enum Error {
     /// The file is in this format, which came after [`FORMAT_VERSION`].
     #[error("the save file is in format {0}, and this game reads up to {FORMAT_VERSION}")]
     NewerFormat(u32),
-    /// The file is from a later [version](super::Format::version) of the game.
+    /// The file is from a later version of the game.
     #[error("the save file is from version {saved} of the game, and this is {game}")]
     NewerGame {
         /// The file's version.
@@ -50,7 +55,28 @@ pub enum Error {
         /// This game's.
         game: u32,
     },
-    /// The save is over [`MAX_BYTES`], or counts far more empty values than it has bytes.
+    /// The file is from an earlier version, and the load was not told how to bring it up to this one.
+    #[error(
+        "the save file is from version {saved} of the game, and nothing says how to reach {game}; load it \
+         through a `Format` with `upgrade({game}, ..)` or `unchanged({game})`"
+    )]
+    NoUpgrade {
+        /// The file's version.
+        saved: u32,
+        /// This game's.
+        game: u32,
+    },
+    /// The format has a migration for a version that the level's type has not reached.
+    #[error(
+        "the format upgrades to version {format}, and the level is of {game}; give its type `#[checkpoint(version = {format})]`"
+    )]
+    UndeclaredVersion {
+        /// The format's latest version.
+        format: u32,
+        /// The level's.
+        game: u32,
+    },
+    /// The save is over [`MAX_BYTES`], compressed or not, or counts far more empty values than it has bytes.
     #[error(
         "the save is over the limit of {MAX_BYTES} bytes, or counts millions of values that \
          have no bytes"
@@ -89,7 +115,58 @@ pub enum Error {
         /// What differs.
         reason: String,
     },
-    /// The save has an object that the level lacks and cannot build.
+    /// The file is a save of another level.
+    #[error("the file is a save of another level: {reason}")]
+    OtherLevel {
+        /// What shows it.
+        reason: String,
+    },
+    /// The level has been patched since the save, and play has destroyed one of its own objects.
+    #[error(
+        "`{collection}` has been played, and has lost objects that the save cannot bring back; build the level afresh, and load over that"
+    )]
+    Played {
+        /// The pool or registry.
+        collection: String,
+    },
+    /// The level is [marked](super::mark_built), and was not when the file was saved.
+    #[error(
+        "the save does not say which objects `{collection}` was built with, so a load would drop any \
+         that a patch has added; to accept that, load it over a level that is not marked"
+    )]
+    SavedUnmarked {
+        /// The pool or registry.
+        collection: String,
+    },
+    /// An object of the level got its key too late.
+    #[error(
+        "`{object}` got its key after `file::mark_built`, so no save has it; call `set_key` first"
+    )]
+    LateKey {
+        /// The object.
+        object: String,
+    },
+    /// A migration or a constructor failed with [the game's own error](Self::custom).
+    #[error("`{field}` cannot be loaded: {source}")]
+    Custom {
+        /// What it was for, as `Type` or `Type.field`.
+        field: String,
+        /// That error.
+        source: Box<dyn core::error::Error + Send + Sync>,
+    },
+    /// A file has to be set aside, and [`MAX_SET_ASIDE`] of that save have been already.
+    #[error("{MAX_SET_ASIDE} files of this save have been set aside, which is the limit; move or delete some of {}", path.display())]
+    TooManySetAside {
+        /// Their path, with `*` for the part that differs.
+        path: PathBuf,
+    },
+    /// A header is over [`MAX_HEADER_BYTES`].
+    #[error("the save's header is over the limit of {MAX_HEADER_BYTES} bytes")]
+    HeaderTooLarge,
+    /// A slot's name is over [`MAX_SLOT_NAME_BYTES`].
+    #[error("the slot's name is over the limit of {MAX_SLOT_NAME_BYTES} bytes")]
+    NameTooLong,
+    /// The save has, or would have, an object that the level lacks and cannot build.
     #[error("`{object}` cannot be rebuilt: {reason}")]
     CannotRebuild {
         /// The object, as `world[Enemy 17]`.
@@ -124,6 +201,28 @@ pub enum Error {
 }
 
 impl Error {
+    /// The game's own error, for a migration or a constructor to fail with.
+    ///
+    /// ```
+    /// let error = checkpoint_core::file::Error::custom("no such sword");
+    /// assert!(error.to_string().ends_with("no such sword"));
+    /// ```
+    pub fn custom(source: impl Into<Box<dyn core::error::Error + Send + Sync>>) -> Self {
+        Self::Custom { field: String::new(), source: source.into() }
+    }
+
+    /// Whether the file is no longer as it was written, so that its backup is the latest save.
+    #[cfg(not(target_family = "wasm"))]
+    pub(super) fn is_damage(&self) -> bool {
+        matches!(self, Self::Empty | Self::Foreign | Self::Truncated | Self::Corrupt(_))
+    }
+
+    /// Whether the file may be a sound save, which this build or this level cannot take.
+    #[cfg(not(target_family = "wasm"))]
+    pub(super) fn is_misfit(&self) -> bool {
+        !matches!(self, Self::Empty | Self::Io(_) | Self::TooManySetAside { .. })
+    }
+
     pub(super) fn incompatible(reason: impl Into<String>) -> Self {
         Self::Incompatible { field: String::new(), reason: reason.into() }
     }
@@ -137,7 +236,7 @@ impl Error {
     /// Names the field, unless one further in has been named.
     #[cold]
     pub(super) fn in_field(mut self, label: &str) -> Self {
-        if let Self::Incompatible { field, .. } = &mut self
+        if let Self::Incompatible { field, .. } | Self::Custom { field, .. } = &mut self
             && field.is_empty()
         {
             *field = label.into();
@@ -147,7 +246,7 @@ impl Error {
 }
 
 /// The result of a step in a deep or hot recursion, where the size of an [`Error`] would tell.
-pub type Outcome = Result<(), alloc::boxed::Box<Error>>;
+pub type Outcome = Result<(), Box<Error>>;
 
 /// `Ok` if `sound`, and else the file is corrupt in this way.
 #[inline]
@@ -158,5 +257,11 @@ pub fn ensure(sound: bool, fault: &'static str) -> Result<(), Error> {
 impl From<crate::RestoreError> for Error {
     fn from(error: crate::RestoreError) -> Self {
         Self::Inspect(error.into())
+    }
+}
+
+impl From<Refusal> for Error {
+    fn from(Refusal { field, reason }: Refusal) -> Self {
+        Self::Incompatible { field: field.into(), reason }
     }
 }

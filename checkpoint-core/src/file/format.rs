@@ -1,4 +1,4 @@
-//! A game's version, migrations and constructors.
+//! A game's migrations and constructors.
 
 use alloc::boxed::Box;
 use alloc::vec::Vec;
@@ -7,81 +7,74 @@ use core::marker::PhantomData;
 #[cfg(not(target_family = "wasm"))]
 use std::path::Path;
 
-use super::hooks::{Constructor, Given, Migration};
-use super::load::load;
-use super::{Capture, Error, Record};
+use super::construct::{Constructor, Given};
+use super::load::{Settings, load};
+use super::migrate::Migration;
+use super::schema::GameType;
+use super::{Capture, Error, Loaded, Record};
+use crate::model::codec::Codec;
 use crate::model::load::Holds;
+use crate::model::lock::Lock;
 use crate::{Checkpoint, Portable, Snapshot};
 
 /// How a game saves and loads a `T`, where [`save`](super::save) and [`load`](super::load) are not
-/// enough. Once it has a version, use it for both.
+/// enough: its [migrations](Self::upgrade) and [constructors](Self::constructor).
 ///
-/// ```
-/// use checkpoint_core::file::{self, Error, Format};
-///
-/// let bytes = Format::new().version(2).capture(&7u32)?.into_bytes()?;
-/// let older = Format::new().version(1).from_bytes(&bytes, &mut 0u32);
-/// assert!(matches!(older, Err(Error::NewerGame { saved: 2, game: 1 })));
-/// # Ok::<(), Error>(())
-/// ```
+/// The version is not here but on the level's type, so that no call can forget it.
 #[must_use]
-pub struct Format<'a, T> {
-    pub(super) version: u32,
-    pub(super) migrations: Vec<Migration<'a>>,
-    pub(super) constructors: Vec<Box<dyn Constructor<T> + Send + Sync + 'a>>,
+pub struct Format<'a, T: 'a, S: Sharing = Shared> {
+    /// The latest version that it has been told how to reach.
+    version: u32,
+    migrations: Vec<Migration<'a>>,
+    constructors: Vec<S::Boxed<'a, T>>,
+}
+
+/// Whether a [`Format`] can cross threads: [`Shared`] or [`Local`].
+pub trait Sharing {
+    #[doc(hidden)]
+    type Boxed<'a, T: 'a>;
+    #[doc(hidden)]
+    fn open<'b, 'a: 'b, T: 'a>(boxed: &'b Self::Boxed<'a, T>) -> &'b dyn Constructor<T>;
+    #[doc(hidden)]
+    fn make_local<'a, T: 'a>(boxed: Self::Boxed<'a, T>) -> Box<dyn Constructor<T> + 'a>;
+}
+
+macro_rules! sharing {
+    ($(#[$doc:meta] $name:ident $($bound:ident)*;)*) => {$(
+        #[$doc]
+        #[derive(Debug)]
+        pub enum $name {}
+
+        impl Sharing for $name {
+            type Boxed<'a, T: 'a> = Box<dyn Constructor<T> $(+ $bound)* + 'a>;
+
+            fn open<'b, 'a: 'b, T: 'a>(boxed: &'b Self::Boxed<'a, T>) -> &'b dyn Constructor<T> {
+                &**boxed
+            }
+
+            fn make_local<'a, T: 'a>(boxed: Self::Boxed<'a, T>) -> Box<dyn Constructor<T> + 'a> {
+                boxed
+            }
+        }
+    )*};
+}
+
+sharing! {
+    /// The [`Sharing`] of a format that is `Send` and `Sync`.
+    Shared Send Sync;
+    /// The [`Sharing`] of a format with a [`local_constructor`](Format::local_constructor).
+    Local;
 }
 
 impl<'a, T: Portable> Format<'a, T> {
-    /// Version 0, with no migrations and no constructors.
+    /// No migrations and no constructors.
     pub fn new() -> Self {
         Self { version: 0, migrations: Vec::new(), constructors: Vec::new() }
     }
 
-    /// Raises the game's version, which is written in its files. Later ones are refused.
-    pub fn version(self, version: u32) -> Self {
-        Self { version: self.version.max(version), ..self }
-    }
-
-    /// Gives a field its value in the files from before `version`, and raises the game's version
-    /// to that.
-    ///
-    /// `target` is `"Type.field"` or `"Enum.Variant.field"`, by today's names, and `hook` gets the
-    /// struct or variant that the field is in, as it was saved. With `"Type"`, it gives whole values
-    /// of that type. Only the earliest migration that a file needs is run on a target, so each must
-    /// return today's value.
-    ///
-    /// ```
-    /// use checkpoint_core::Checkpoint;
-    /// use checkpoint_core::file::{self, Format};
-    ///
-    /// mod released {
-    ///     #[derive(checkpoint_core::Checkpoint)]
-    ///     pub struct Player { #[checkpoint] pub percent: u8 }
-    /// }
-    ///
-    /// #[derive(Checkpoint)]
-    /// struct Player { #[checkpoint] health: f32 }
-    ///
-    /// let format = Format::new()
-    ///     .migrate(1, "Player.health", |old| Ok(f32::from(old.get::<u8>("percent")?) / 100.0));
-    ///
-    /// let mut player = Player { health: 1.0 };
-    /// format.from_bytes(&file::to_bytes(&released::Player { percent: 25 })?, &mut player)?;
-    /// assert_eq!(player.health, 0.25);
-    /// # Ok::<(), file::Error>(())
-    /// ```
-    pub fn migrate<V: Portable>(
-        mut self,
-        version: u32,
-        target: &str,
-        hook: impl Fn(Record<'_>) -> Result<V, Error> + Send + Sync + 'a,
-    ) -> Self {
-        self.migrations.push(Migration::new(version, target, hook));
-        self.version(version)
-    }
-
     /// Says how to build the objects of one type that were spawned in play into `collection`.
-    /// `make` supplies the untagged fields, and the load then sets the tagged ones.
+    /// `make` supplies the untagged fields, and the load then sets the tagged ones. It reads the
+    /// object as all the migrations leave it. Save through this format too, which checks that none is missing.
     ///
     /// ```
     /// use checkpoint_core::file::{self, Format};
@@ -104,24 +97,89 @@ impl<'a, T: Portable> Format<'a, T> {
     /// let rat = played.enemies.spawn(Enemy { breed: 1, sprite: sprites[1] });
     ///
     /// let mut fresh = Level::default();
-    /// format.from_bytes(&file::to_bytes(&played)?, &mut fresh)?;
+    /// format.from_bytes(&format.capture(&played)?.into_bytes()?, &mut fresh)?;
     /// assert_eq!((fresh.enemies[rat].breed, fresh.enemies[rat].sprite), (1, "rat.png"));
     /// # Ok::<(), file::Error>(())
     /// ```
     pub fn constructor<O: Checkpoint + 'a, C: Holds<O> + 'a>(
         mut self,
         collection: fn(&mut T) -> &mut C,
-        make: impl Fn(Record<'_>) -> Result<O, Error> + Send + Sync + 'a,
-    ) -> Self
-    where
-        T: 'a,
-    {
-        self.constructors.push(Box::new(Given { collection, make, object: PhantomData }));
+        make: impl FnMut(Record<'_>) -> Result<O, Error> + Send + 'a,
+    ) -> Self {
+        self.constructors.push(Box::new(Given {
+            collection,
+            make: Lock::new(make),
+            object: PhantomData,
+        }));
         self
     }
+}
 
-    /// As [`constructor`](Self::constructor), for a `make` that cannot cross threads, such as one
-    /// that uses an `Rc` of the game's assets. It comes after the other settings.
+impl<'a, T: Portable, S: Sharing> Format<'a, T, S> {
+    /// Adds a migration: how a field, or a type, changed in `version`. It is run on the files from
+    /// before that, after the migrations of earlier versions.
+    ///
+    /// With the `target` `"Type.field"` or `"Enum.Variant.field"`, `hook` gets the struct or variant
+    /// that the field is in, as the version before had it, and returns the field as `version` has it.
+    /// With `"Type"`, it returns the whole value. It can fail with [`Error::custom`].
+    ///
+    /// ```
+    /// use checkpoint_core::Checkpoint;
+    /// use checkpoint_core::file::{self, Format};
+    ///
+    /// mod released {
+    ///     #[derive(checkpoint_core::Checkpoint)]
+    ///     pub struct Player { #[checkpoint] pub hearts: u8 }
+    /// }
+    ///
+    /// #[derive(Checkpoint)]
+    /// #[checkpoint(version = 2)]
+    /// struct Player { #[checkpoint] health: f32 }
+    ///
+    /// let format = Format::new()
+    ///     .upgrade(1, "Player.percent", |old| Ok(old.get::<u8>("hearts")? * 25))
+    ///     .upgrade(2, "Player.health", |old| Ok(f32::from(old.get::<u8>("percent")?) / 100.0));
+    ///
+    /// let mut player = Player { health: 1.0 };
+    /// format.from_bytes(&file::to_bytes(&released::Player { hearts: 3 })?, &mut player)?;
+    /// assert_eq!(player.health, 0.75);
+    /// # Ok::<(), file::Error>(())
+    /// ```
+    pub fn upgrade<V: Portable>(
+        mut self,
+        version: u32,
+        target: &str,
+        hook: impl Fn(Record<'_>) -> Result<V, Error> + Send + Sync + 'a,
+    ) -> Self {
+        self.migrations.push(Migration::new(version, target, hook));
+        self.unchanged(version)
+    }
+
+    /// Says that `version` needs no migration. It is for a game that raises its version only so that
+    /// earlier builds refuse its files.
+    ///
+    /// ```
+    /// # use checkpoint_core::{Checkpoint, file::{self, Error, Format}};
+    /// # mod released {
+    /// #     #[derive(checkpoint_core::Checkpoint)]
+    /// #     pub struct Score(pub u32);
+    /// # }
+    /// #[derive(Checkpoint)]
+    /// #[checkpoint(version = 1)]
+    /// struct Score(u32);
+    ///
+    /// let old = file::to_bytes(&released::Score(7))?;
+    /// assert!(matches!(file::from_bytes(&old, &mut Score(0)), Err(Error::NoUpgrade { .. })));
+    /// assert!(Format::new().unchanged(1).from_bytes(&old, &mut Score(0)).is_ok());
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn unchanged(self, version: u32) -> Self {
+        Self { version: self.version.max(version), ..self }
+    }
+
+    /// As [`constructor`](Format::constructor), for a `make` that cannot cross threads, such as one
+    /// that uses an `Rc` of the game's assets. The format then stays on its thread, and takes no more
+    /// of the other sort.
     ///
     /// ```
     /// use checkpoint_core::{Checkpoint, Pool, file};
@@ -144,21 +202,24 @@ impl<'a, T: Portable> Format<'a, T> {
     pub fn local_constructor<O: Checkpoint + 'a, C: Holds<O> + 'a>(
         self,
         collection: fn(&mut T) -> &mut C,
-        make: impl Fn(Record<'_>) -> Result<O, Error> + 'a,
-    ) -> LocalFormat<'a, T>
-    where
-        T: 'a,
-    {
-        LocalFormat { shared: self, constructors: Vec::new() }.local_constructor(collection, make)
+        make: impl FnMut(Record<'_>) -> Result<O, Error> + 'a,
+    ) -> Format<'a, T, Local> {
+        let mut constructors: Vec<_> = self.constructors.into_iter().map(S::make_local).collect();
+        constructors.push(Box::new(Given {
+            collection,
+            make: Lock::new(make),
+            object: PhantomData,
+        }));
+        Format { version: self.version, migrations: self.migrations, constructors }
     }
 
     /// Copies `level` as it is now. See [`Capture`] for an example.
     ///
     /// # Errors
     ///
-    /// If a saved field has no bytes, or the level needs [`mark_built`](super::mark_built).
+    /// If a saved field has no bytes, or no load could bring back all of the level's objects.
     pub fn capture(&self, level: &T) -> Result<Capture, Error> {
-        Capture::new(self.version, level, None)
+        self.capture_from(level, None)
     }
 
     /// Copies a checkpoint that was taken of `level` earlier. Play is not disturbed.
@@ -182,10 +243,10 @@ impl<'a, T: Portable> Format<'a, T> {
     /// # Ok::<(), file::Error>(())
     /// ```
     pub fn capture_snapshot(&self, snapshot: &Snapshot<T>, level: &T) -> Result<Capture, Error> {
-        Capture::new(self.version, level, Some(snapshot))
+        self.capture_from(level, Some(snapshot))
     }
 
-    /// As [`file::save`](super::save), with this version.
+    /// As [`file::save`](super::save), with these constructors.
     ///
     /// # Errors
     ///
@@ -201,8 +262,9 @@ impl<'a, T: Portable> Format<'a, T> {
     ///
     /// See [`Error`]. The level is untouched.
     #[cfg(not(target_family = "wasm"))]
-    pub fn load(&self, path: impl AsRef<Path>, level: &mut T) -> Result<(), Error> {
-        self.from_bytes(&super::read(path)?, level)
+    pub fn load(&self, path: impl AsRef<Path>, level: &mut T) -> Result<Loaded, Error> {
+        let files = super::disk::SaveFiles::at(path.as_ref());
+        files.load(|bytes, before_commit| load(&self.settings(), bytes, level, before_commit))
     }
 
     /// As [`file::from_bytes`](super::from_bytes), with these migrations and constructors.
@@ -210,8 +272,25 @@ impl<'a, T: Portable> Format<'a, T> {
     /// # Errors
     ///
     /// See [`Error`]. The level is untouched.
-    pub fn from_bytes(&self, bytes: &[u8], level: &mut T) -> Result<(), Error> {
-        load(self, &[], bytes, level)
+    pub fn from_bytes(&self, bytes: &[u8], level: &mut T) -> Result<Loaded, Error> {
+        load(&self.settings(), bytes, level, &mut |_| Ok(()))
+    }
+
+    pub(super) fn settings(&self) -> Settings<'_, T> {
+        let constructors = self.constructors.iter().map(|boxed| S::open(boxed)).collect();
+        Settings { version: self.version, migrations: &self.migrations, constructors }
+    }
+
+    fn capture_from(&self, level: &T, snapshot: Option<&Snapshot<T>>) -> Result<Capture, Error> {
+        let game = GameType::of(T::Codec::shape()).version;
+        if self.version > game {
+            return Err(Error::UndeclaredVersion { format: self.version, game });
+        }
+        Capture::new(
+            level,
+            snapshot,
+            self.constructors.iter().map(|boxed| S::open(boxed).shape()).collect(),
+        )
     }
 }
 
@@ -221,64 +300,8 @@ impl<T: Portable> Default for Format<'_, T> {
     }
 }
 
-impl<T> fmt::Debug for Format<'_, T> {
+impl<T, S: Sharing> fmt::Debug for Format<'_, T, S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Format").field("version", &self.version).finish_non_exhaustive()
-    }
-}
-
-/// A [`Format`] with [constructors that stay on one thread](Format::local_constructor). It derefs to
-/// the `Format` for saving.
-#[must_use]
-pub struct LocalFormat<'a, T> {
-    shared: Format<'a, T>,
-    constructors: Vec<Box<dyn Constructor<T> + 'a>>,
-}
-
-impl<'a, T: Portable> LocalFormat<'a, T> {
-    /// Adds another, as [`Format::local_constructor`] does.
-    pub fn local_constructor<O: Checkpoint + 'a, C: Holds<O> + 'a>(
-        mut self,
-        collection: fn(&mut T) -> &mut C,
-        make: impl Fn(Record<'_>) -> Result<O, Error> + 'a,
-    ) -> Self
-    where
-        T: 'a,
-    {
-        self.constructors.push(Box::new(Given { collection, make, object: PhantomData }));
-        self
-    }
-
-    /// As [`Format::load`].
-    ///
-    /// # Errors
-    ///
-    /// See [`Error`]. The level is untouched.
-    #[cfg(not(target_family = "wasm"))]
-    pub fn load(&self, path: impl AsRef<Path>, level: &mut T) -> Result<(), Error> {
-        self.from_bytes(&super::read(path)?, level)
-    }
-
-    /// As [`Format::from_bytes`].
-    ///
-    /// # Errors
-    ///
-    /// See [`Error`]. The level is untouched.
-    pub fn from_bytes(&self, bytes: &[u8], level: &mut T) -> Result<(), Error> {
-        load(&self.shared, &self.constructors, bytes, level)
-    }
-}
-
-impl<'a, T> core::ops::Deref for LocalFormat<'a, T> {
-    type Target = Format<'a, T>;
-
-    fn deref(&self) -> &Format<'a, T> {
-        &self.shared
-    }
-}
-
-impl<T> fmt::Debug for LocalFormat<'_, T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("LocalFormat").field(&self.shared).finish()
     }
 }

@@ -13,7 +13,7 @@
 //! one for each field, however deep, so that a patch can add and remove fields. A field that is the
 //! same in all the objects tells none apart and has no fingerprint, so a patch can retune it.
 
-use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::collections::BTreeSet;
 use alloc::format;
 use alloc::string::String;
 use alloc::sync::Arc;
@@ -23,8 +23,9 @@ use core::ops::Range;
 
 use super::Error;
 use crate::AnyId;
+use crate::model::load::Load;
 use crate::model::table::{Role, Word, number};
-use crate::tables::body::{ObjectIndex, Table};
+use crate::tables::body::{ObjectIndex, Table, state};
 use crate::tables::cursor::{Value, unsigned};
 use crate::tables::schema::{Form, label};
 use crate::tables::wire::{Input, Put, hash};
@@ -32,11 +33,10 @@ use crate::tables::wire::{Input, Put, hash};
 pub struct Manifest<'a>(pub Vec<BuiltObjects<'a>>);
 
 /// The objects of one type.
-#[derive(Default)]
 pub struct BuiltObjects<'a> {
     pub name: &'a str,
-    runs: &'a [[Word; 3]],
-    keyed: &'a [[Word; 4]],
+    pub runs: &'a [[Word; 3]],
+    pub keyed: &'a [[Word; 4]],
     pub fingerprints: Vec<(&'a str, u64)>,
 }
 
@@ -80,6 +80,18 @@ impl<'a> Manifest<'a> {
         })
     }
 
+    /// For each slot of a `table` that this [precedes](Self::precedes), whether one of these objects is in it.
+    pub fn find_built(&self, table: &Table<'_>) -> Vec<bool> {
+        // No object has generation 0.
+        let mut built = alloc::vec![[0; 4]; table.states.len()];
+        self.runs()
+            .for_each(|(slots, generation)| built[slots].fill((generation as u32).to_le_bytes()));
+        let slots = built.iter().zip(table.generations).zip(table.states);
+        slots
+            .map(|((built, now), &slot_state)| (built == now) & (slot_state != state::VACANT))
+            .collect()
+    }
+
     /// All the objects, as ranges of slots that have one generation.
     pub fn runs(&self) -> impl Iterator<Item = (Range<usize>, usize)> {
         self.0.iter().flat_map(|kind| {
@@ -99,6 +111,25 @@ impl BuiltObjects<'_> {
         self.runs == other.runs && self.keyed == other.keyed
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.runs.is_empty() && self.keyed.is_empty()
+    }
+
+    pub fn count_keyed(&self) -> usize {
+        self.keyed.len()
+    }
+
+    pub fn count_common_keys(&self, other: &BuiltObjects<'_>) -> usize {
+        if self.keyed == other.keyed {
+            return self.keyed.len();
+        }
+        let key = |&[low, high, ..]: &[Word; 4]| (number(high), number(low));
+        self.keyed
+            .iter()
+            .filter(|own| other.keyed.binary_search_by_key(&key(own), key).is_ok())
+            .count()
+    }
+
     pub fn count_unkeyed(&self) -> usize {
         self.runs.iter().map(|&[_, len, _]| number(len)).sum()
     }
@@ -116,10 +147,11 @@ impl BuiltObjects<'_> {
 }
 
 /// The manifest of a collection that has just been built.
-pub fn describe(table: &Table<'_>, keys: &BTreeMap<AnyId, u64>) -> Result<Arc<[u8]>, Error> {
+pub fn describe(table: &Table<'_>, live: &dyn Load) -> Result<Arc<[u8]>, Error> {
     let index = ObjectIndex::new(table);
     let generation = |slot: usize| number(table.generations[slot]);
-    let key = |slot| keys.get(&id(slot, generation(slot))).copied();
+    let slots = live.slots();
+    let key = |slot: usize| live.labels().key(slot, slots[slot]);
     let kinds = objects_by_kind(table);
     // What an object's children know it by: its key, or else its place among those with none.
     let mut identities =

@@ -36,19 +36,28 @@
 
 mod bulk;
 mod capture;
+#[cfg(not(target_family = "wasm"))]
+mod check;
+mod commit;
+mod compress;
+mod construct;
 mod contents;
 mod convert;
 #[cfg(not(target_family = "wasm"))]
 mod disk;
+mod envelope;
 mod error;
 mod format;
-mod hooks;
 mod load;
+mod loadable;
 mod manifest;
+mod migrate;
 mod pairing;
 mod plan;
 mod prepare;
+mod report;
 mod schema;
+mod targets;
 mod validate;
 
 use alloc::vec::Vec;
@@ -57,22 +66,36 @@ use std::path::Path;
 
 pub use self::capture::Capture;
 #[cfg(not(target_family = "wasm"))]
-pub use self::disk::read;
+pub use self::check::CheckError;
+#[cfg(not(target_family = "wasm"))]
+pub use self::disk::{Autosave, SlotInfo, Slots, read};
+use self::envelope::Envelope;
 pub use self::error::Error;
-pub use self::format::{Format, LocalFormat};
-pub use self::hooks::Record;
+pub use self::format::{Format, Local, Shared, Sharing};
+pub use self::migrate::Record;
+pub use self::report::Loaded;
 use crate::Portable;
 use crate::inspect::Dump;
 pub use crate::model::load::Holds;
+use crate::tables::wire::Blocks;
 
 /// The version of the file format that is written. Every earlier one is read.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 
-/// The size of the largest save: 1 GiB.
+/// The size of the largest save, before compression and after: 1 GiB.
 pub const MAX_BYTES: usize = 1 << 30;
 
 /// How deep a save's values may nest. Each struct, enum, array, container and box is one level.
 pub const MAX_DEPTH: usize = 256;
+
+/// The size of the largest [header](Capture::with_header), compressed: 1 MiB.
+pub const MAX_HEADER_BYTES: usize = 1 << 20;
+
+/// The length of the longest name of a slot, in bytes of UTF-8.
+pub const MAX_SLOT_NAME_BYTES: usize = 64;
+
+/// How many files can be set aside beside one save.
+pub const MAX_SET_ASIDE: usize = 100;
 
 /// Notes that the objects now in `level`'s pools and registries are the ones it is built with.
 /// Call it each time a level has been built, before play. See the [module](self) for an example.
@@ -86,10 +109,11 @@ pub const MAX_DEPTH: usize = 256;
 ///
 /// If two objects of one type have the same key, or a saved field has no bytes.
 pub fn mark_built<T: Portable>(level: &mut T) -> Result<(), Error> {
-    load::mark_built(level)
+    targets::mark_built(level)
 }
 
-/// Writes `level`'s tagged state to `path`, atomically. See the [module](self) for an example,
+/// Writes `level`'s tagged state to `path`, atomically, and keeps the previous save as a backup.
+/// See the [module](self) for an example,
 /// and [`Capture`] for doing the writing on another thread.
 ///
 /// # Errors
@@ -102,11 +126,14 @@ pub fn save<T: Portable>(path: impl AsRef<Path>, level: &T) -> Result<(), Error>
 
 /// Loads the file at `path` over a freshly built `level`. See the [module](self) for an example.
 ///
+/// If the file is damaged, its backup is loaded. If it is refused, or holds anything that the level
+/// has no place for, a copy of it is set aside where no later save replaces it.
+///
 /// # Errors
 ///
 /// See [`Error`]. The level is untouched.
 #[cfg(not(target_family = "wasm"))]
-pub fn load<T: Portable>(path: impl AsRef<Path>, level: &mut T) -> Result<(), Error> {
+pub fn load<T: Portable>(path: impl AsRef<Path>, level: &mut T) -> Result<Loaded, Error> {
     Format::new().load(path, level)
 }
 
@@ -133,7 +160,7 @@ pub fn to_bytes<T: Portable>(level: &T) -> Result<Vec<u8>, Error> {
 /// assert_eq!(scores, [3, 4]);
 /// # Ok::<(), file::Error>(())
 /// ```
-pub fn from_bytes<T: Portable>(bytes: &[u8], level: &mut T) -> Result<(), Error> {
+pub fn from_bytes<T: Portable>(bytes: &[u8], level: &mut T) -> Result<Loaded, Error> {
     Format::new().from_bytes(bytes, level)
 }
 
@@ -153,23 +180,54 @@ pub fn from_bytes<T: Portable>(bytes: &[u8], level: &mut T) -> Result<(), Error>
 /// # Ok::<(), file::Error>(())
 /// ```
 pub fn dump(bytes: &[u8]) -> Result<Dump, Error> {
-    let contents = contents::Contents::open(bytes, |_| &[])?;
+    let contents = Envelope::open(bytes)?.contents()?;
+    let contents = contents::Contents::parse(Blocks::new(&[], &contents), &[])?;
     contents.validate()?;
-    Ok(Dump { bytes: contents.body.into(), schemas: contents.schemas })
+    Ok(Dump { bytes: contents.body.to_vec(), schemas: contents.schemas })
 }
 
-/// The [version](Format::version) of the game that wrote a file.
+/// The version of the game that wrote a file.
 ///
 /// # Errors
 ///
 /// If the bytes are not a whole save.
 ///
 /// ```
-/// use checkpoint_core::file::{self, Format};
+/// use checkpoint_core::{Checkpoint, file};
 ///
-/// assert_eq!(file::version(&Format::new().version(3).capture(&())?.into_bytes()?)?, 3);
+/// #[derive(Checkpoint)]
+/// #[checkpoint(version = 3)]
+/// struct Score(u32);
+///
+/// assert_eq!(file::version(&file::to_bytes(&Score(7))?)?, 3);
 /// # Ok::<(), file::Error>(())
 /// ```
 pub fn version(bytes: &[u8]) -> Result<u32, Error> {
-    contents::open_envelope(bytes).map(|(version, _)| version)
+    Ok(Envelope::open(bytes)?.start.version)
+}
+
+/// The [header](Capture::with_header) of a file, or the default if it has none. It is matched by name,
+/// as any save is.
+///
+/// # Errors
+///
+/// If the bytes are not a whole save, or the header does not fit `H`.
+///
+/// ```
+/// use checkpoint_core::file::{self, Format};
+///
+/// let bytes = Format::new().capture(&7u32)?.with_header(&"Cellar".to_string())?.into_bytes()?;
+/// assert_eq!(file::header::<String>(&bytes)?, "Cellar");
+/// # Ok::<(), file::Error>(())
+/// ```
+pub fn header<H: Portable + Default>(bytes: &[u8]) -> Result<H, Error> {
+    decode_header(Envelope::open(bytes)?.header)
+}
+
+fn decode_header<H: Portable + Default>(bytes: &[u8]) -> Result<H, Error> {
+    let mut header = H::default();
+    if !bytes.is_empty() {
+        from_bytes(bytes, &mut header)?;
+    }
+    Ok(header)
 }

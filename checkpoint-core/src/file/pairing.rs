@@ -15,14 +15,14 @@ use hashbrown::HashMap;
 
 use super::Error;
 use super::error::ensure;
-use super::hooks::Migrations;
 use super::manifest::{BuiltObjects, Manifest, id};
+use super::migrate::Migrations;
 use super::schema::GameType;
 use crate::AnyId;
 use crate::model::load::Load;
 use crate::model::shape::Form;
 use crate::model::table::{Role, Slot, Word, number};
-use crate::tables::body::{Table, state};
+use crate::tables::body::{ObjectIndex, Table};
 use crate::tables::schema::{Type, short_name};
 
 /// A saved collection, laid over one of the level's.
@@ -35,12 +35,29 @@ pub struct Pairing<'a> {
     /// For each of the level's slots: whether its object outlives the load, and its generation then.
     pub stays: Vec<bool>,
     pub generations: Cow<'a, [Word]>,
-    /// The slots of the level's own objects that the save has but play has since destroyed.
+    /// The slots of the level's own objects that the save has but play has since destroyed, in order.
     pub lost: Vec<usize>,
     /// The types that the save's collection knew, and that this one does not.
     pub retired: BTreeSet<String>,
+    keys: KeyCounts,
     /// `None` if every object is saved under the id that it has in the level.
     pub moves: Option<Moves>,
+}
+
+/// How many keys the save's level and this one were built with, and how many both were.
+#[derive(Clone, Copy, Default)]
+struct KeyCounts {
+    saved: usize,
+    level: usize,
+    common: usize,
+}
+
+/// Whether both levels have keys and share none, which no patch of a level would bring about.
+pub fn have_no_common_key<'a>(pairings: impl Iterator<Item = &'a Pairing<'a>>) -> bool {
+    let counts: Vec<_> = pairings.map(|pairing| pairing.keys).collect();
+    counts.iter().any(|keys| keys.saved > 0)
+        && counts.iter().any(|keys| keys.level > 0)
+        && counts.iter().all(|keys| keys.common == 0)
 }
 
 /// The level's id for each saved one, bar those of objects that are gone for good.
@@ -55,7 +72,7 @@ impl Moves {
 
 /// The objects of one type that the save's level and this one were built with.
 #[derive(Clone, Copy)]
-struct Built<'k> {
+pub struct Built<'k> {
     saved: &'k BuiltObjects<'k>,
     /// Empty for all but the first of several saved types that have become one.
     level: &'k BuiltObjects<'k>,
@@ -68,7 +85,14 @@ impl<'a> Pairing<'a> {
     pub fn new(
         table: &'a Table<'a>,
         game_types: &'a [(Role, &'static GameType)],
+        live: &mut dyn Load,
     ) -> Result<Self, Error> {
+        let lacks_kinds = live.has_kinds() && !table.has_kinds() && table.filled().next().is_some();
+        if lacks_kinds || table.hierarchy.is_some() != live.hierarchy().is_some() {
+            let reason =
+                "it has changed from a pool to a registry, or to another sort of collection";
+            return Err(Error::incompatible(reason).in_field(table.name()));
+        }
         let mut pairing = Self {
             table,
             game_types,
@@ -77,6 +101,7 @@ impl<'a> Pairing<'a> {
             generations: table.generations.into(),
             lost: vec![],
             retired: BTreeSet::new(),
+            keys: KeyCounts::default(),
             moves: None,
         };
         let columns =
@@ -123,7 +148,23 @@ impl<'a> Pairing<'a> {
         live: &mut dyn Load,
         migrations: &Migrations<'_>,
     ) -> Result<(), Error> {
-        let none = BuiltObjects::default();
+        let built = self.check_built([saved, level], migrations)?;
+        if built.iter().all(|objects| objects.saved.has_same_ids(objects.level)) {
+            self.keep_in_place(level, live.slots());
+        } else {
+            self.renumber(&built, live)?;
+        }
+        Ok(())
+    }
+
+    /// Matches the types that the two levels were built with, and refuses what keys do not explain.
+    pub fn check_built<'k>(
+        &mut self,
+        [saved, level]: [&'k Manifest<'k>; 2],
+        migrations: &Migrations<'_>,
+    ) -> Result<Vec<Built<'k>>, Error> {
+        static NONE: BuiltObjects<'_> =
+            BuiltObjects { name: "", runs: &[], keyed: &[], fingerprints: Vec::new() };
         let mut unmatched: Vec<_> = level.0.iter().map(Some).collect();
         let mut built = Vec::new();
         for saved in &saved.0 {
@@ -135,43 +176,84 @@ impl<'a> Pairing<'a> {
                 self.retired.insert(saved.name.into());
             }
             let home = level.0.iter().position(|level| Some(level.name) == name);
-            let level = home.and_then(|home| unmatched[home].take()).unwrap_or(&none);
+            let level = home.and_then(|home| unmatched[home].take()).unwrap_or(&NONE);
             built.push(Built { saved, level, home });
         }
         let gained = unmatched.into_iter().enumerate();
         built.extend(gained.filter_map(|(home, level)| {
-            Some(Built { saved: &none, level: level?, home: Some(home) })
+            Some(Built { saved: &NONE, level: level?, home: Some(home) })
         }));
         for &built in &built {
             if let Some(reason) = difference(built, migrations) {
                 return Err(Error::LevelChanged { collection: self.table.name().into(), reason });
             }
         }
-        if built.iter().all(|objects| objects.saved.has_same_ids(objects.level)) {
-            self.keep_in_place(level, live.slots());
-        } else {
-            self.renumber(&built, live)?;
+        self.count_keys(&built)?;
+        Ok(built)
+    }
+
+    /// Refuses a type that is gone if a new one has its keys.
+    fn count_keys(&mut self, built: &[Built<'_>]) -> Result<(), Error> {
+        for objects in built {
+            self.keys.saved += objects.saved.count_keyed();
+            self.keys.level += objects.level.count_keyed();
+            self.keys.common += objects.saved.count_common_keys(objects.level);
         }
-        self.lost.sort_unstable();
+        let gone = built.iter().filter(|objects| objects.home.is_none());
+        for Built { saved, .. } in gone {
+            let mut new = built
+                .iter()
+                .filter(|objects| objects.saved.is_empty() && objects.saved.name.is_empty());
+            if let Some(Built { level, .. }) =
+                new.find(|new| saved.count_common_keys(new.level) > 0)
+            {
+                let reason = format!(
+                    "the save has objects of type `{0}` under the keys that `{1}` has now; if it was \
+                     renamed, add `#[checkpoint(alias = \"{0}\")]`, and else give them new keys",
+                    saved.name, level.name
+                );
+                return Err(Error::incompatible(reason).in_field(self.table.name()));
+            }
+        }
         Ok(())
     }
 
+    /// The saved objects that have no place in the level.
+    pub fn dropped(&self) -> Vec<String> {
+        if self.moves.is_none() {
+            return Vec::new();
+        }
+        let index = ObjectIndex::new(self.table);
+        self.table
+            .filled()
+            .filter(|&saved| self.slot(saved).is_none())
+            .map(|saved| index.label(saved))
+            .collect()
+    }
+
     fn keep_in_place(&mut self, manifest: &Manifest<'_>, present: &[Slot]) {
-        for (slots, generation) in manifest.runs() {
-            for slot in slots {
-                let saved = self.table.states[slot] != state::VACANT
-                    && number(self.table.generations[slot]) == generation;
-                let live = is_alive(present, id(slot, generation));
-                self.stays[slot] = saved && live;
-                if saved && !live {
-                    self.lost.push(slot);
-                }
+        self.stays = manifest.find_built(self.table);
+        let mut is_there = present
+            .iter()
+            .zip(self.table.generations)
+            .map(|(now, &then)| (now.occupant != 0) & (now.generation.to_le_bytes() == then));
+        let are_all_there = is_there
+            .clone()
+            .zip(&self.stays)
+            .fold(true, |all, (is_there, &is_saved)| all & (is_there | !is_saved));
+        if are_all_there && present.len() >= self.stays.len() {
+            return;
+        }
+        for (slot, stays) in self.stays.iter_mut().enumerate() {
+            if is_there.next() != Some(true) && core::mem::take(stays) {
+                self.lost.push(slot);
             }
         }
     }
 
     fn renumber(&mut self, built: &[Built<'_>], live: &mut dyn Load) -> Result<(), Error> {
         let table = self.table;
+        let played = || Error::Played { collection: table.name().into() };
         let live_order = live.hierarchy().map(|hierarchy| hierarchy.order());
         let present = live.slots();
         let (pairs, added) = pair_ids(built)?;
@@ -189,9 +271,10 @@ impl<'a> Pairing<'a> {
                 Some(&Some(id)) => {
                     generations[id.index()] = id.generation.get();
                     taken.insert(id.index());
-                    self.stays[id.index()] = is_alive(present, id);
-                    if !self.stays[id.index()] {
-                        self.lost.push(id.index());
+                    self.stays[id.index()] = true;
+                    // Rebuilt, it would not get the row that it has in a fresh level.
+                    if !is_alive(present, id) {
+                        return Err(played());
                     }
                 }
                 None if table.hierarchy.is_none() || !dropped[parent] => spawned.push(slot),
@@ -200,7 +283,10 @@ impl<'a> Pairing<'a> {
         }
         // And what the level has gained under an object that the save lacks goes with that.
         let mut gained = FixedBitSet::with_capacity(generations.len());
-        for id in added.iter().filter(|&&id| is_alive(present, id)) {
+        for &id in &added {
+            if !is_alive(present, id) {
+                return Err(played());
+            }
             gained.insert(id.index());
         }
         let flat = || added.iter().map(|id| (id.index(), 0)).collect();
@@ -315,20 +401,27 @@ impl<'a> Ids<'a> {
                     role == crate::model::table::Role::Kind && (game_type.shape.name)() == object()
                 }) || pairing.retired.contains(&short_name(object))
             }
-            _ => !pairing.table.is_pool(),
+            _ => true,
         };
         (0..self.pairings.len()).filter(|&index| holds(self.pairings[index])).collect()
     }
 
     /// The record of the id that names the same object in the level.
-    pub fn follow(&self, holders: &[usize], record: &[u8]) -> Result<[u8; 8], Error> {
+    pub fn follow(&self, holders: &[usize], is_any: bool, record: &[u8]) -> Result<[u8; 8], Error> {
         let [slot, generation] = bytemuck::pod_read_unaligned::<[_; 2]>(record).map(number);
         let saved = id(slot, generation);
         let holders = holders.iter().map(|&index| self.pairings[index]);
-        let issuers = holders.filter(|pairing| {
-            pairing.table.generations.get(slot).is_some_and(|&last| generation <= number(last))
-        });
+        let mut issuers: Vec<_> = holders
+            .filter(|pairing| {
+                pairing.table.generations.get(slot).is_some_and(|&last| generation <= number(last))
+            })
+            .collect();
+        // An `AnyId` can only be looked up in a registry, so one that a registry has issued is its own.
+        if is_any && issuers.iter().any(|issuer| !issuer.table.is_pool()) {
+            issuers.retain(|issuer| !issuer.table.is_pool());
+        }
         let mut answers = issuers
+            .iter()
             .map(|issuer| issuer.moves.as_ref().map_or(Some(saved), |moves| moves.get(saved)));
         // An id that none of them has issued is of some collection that is not saved, or long dead.
         let answer = answers.next().unwrap_or((saved.slot != NOWHERE).then_some(saved));

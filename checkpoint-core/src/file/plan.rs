@@ -4,12 +4,13 @@ use alloc::collections::BTreeMap;
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
+use core::cell::Cell;
 
-use super::hooks::Migrations;
+use super::migrate::{Migrations, Versions};
 use super::pairing::Ids;
 use crate::model::arena::Writer;
 use crate::model::shape as native;
-use crate::tables::schema::{Form, Schema, Type, Variant, is_number, label};
+use crate::tables::schema::{Field, Form, Schema, Type, Variant, is_number, label, portable_name};
 
 /// How one saved type becomes one of the game's. Other plans are indices into [`Plans::plans`].
 pub enum Plan {
@@ -41,6 +42,12 @@ pub struct Steps {
     /// Fields that need no change, as `[from, to, len]`, with neighbours joined.
     pub copies: Vec<[usize; 3]>,
     pub fields: Vec<FieldStep>,
+    /// The saved fields that it leaves out, as `Type.field`.
+    pub dropped: Vec<String>,
+    /// The fields that the file lacks.
+    pub filled: Vec<String>,
+    /// Whether any value has been written by it.
+    pub was_taken: Cell<bool>,
 }
 
 pub struct FieldStep {
@@ -65,10 +72,13 @@ pub enum FieldSource {
 }
 
 /// What bears on a conversion beyond the two types.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Rules<'a> {
     pub ids: Option<&'a Ids<'a>>,
-    pub migrations: Option<&'a Migrations<'a>>,
+    pub migrations: &'a Migrations<'a>,
+    pub versions: Versions,
+    /// Whether the game has asked for part of a value, so that the rest is not lost by being left out.
+    pub may_drop: bool,
     /// Whether a type may be read as one of another name.
     pub any_name: bool,
 }
@@ -95,20 +105,27 @@ impl Plans {
         Self { plans }
     }
 
+    /// How each variant is written.
+    pub fn steps(&self) -> impl Iterator<Item = &Steps> {
+        let variants = self.plans.iter().flat_map(|entry| match &entry.plan {
+            Plan::Variants(variants) => variants.as_slice(),
+            _ => &[],
+        });
+        variants.filter_map(|steps| steps.as_ref().ok())
+    }
+
     /// Whether the present value of what is being loaded can matter.
     pub fn reads_base(&self) -> bool {
-        self.plans.iter().any(|entry| match &entry.plan {
-            Plan::Variants(variants) => (variants.iter().flatten().flat_map(|steps| &steps.fields))
-                .any(|step| !matches!(step.source, FieldSource::Saved(..))),
-            Plan::Migrate(_) => true,
-            _ => false,
-        })
+        let mut fields = self.steps().flat_map(|steps| &steps.fields);
+        fields.any(|step| !matches!(step.source, FieldSource::Saved(..)))
+            || self.plans.iter().any(|entry| matches!(entry.plan, Plan::Migrate(_)))
     }
 }
 
 /// Whether a saved type has the name, or a former name, of one of the game's.
 pub fn same_name(old: &Type, new: &Type) -> bool {
     old.name == new.name
+        || (matches!(old.form, Form::Pod) && portable_name(&old.name) == new.name)
         || new.shape.is_some_and(|shape| shape.declared.contains(&old.name.as_str()))
 }
 
@@ -130,12 +147,12 @@ impl Planner<'_> {
     }
 
     fn migration(&self, target: &str) -> Option<usize> {
-        self.rules.migrations?.find(target)
+        self.rules.migrations.latest(self.rules.versions, target)
     }
 
     fn plan(&mut self, old_index: usize, new_index: usize) -> Plan {
         let (old, new) = (&self.old[old_index], &self.new[new_index]);
-        if let Some(migration) = self.migration(&new.name) {
+        if let Some(migration) = self.migration(&new.name).max(self.migration(&old.name)) {
             return Plan::Migrate(migration);
         }
         if self.is_unchanged(old, new) {
@@ -157,10 +174,11 @@ impl Planner<'_> {
                 self.rules.ids.map_or(Plan::Copy, |ids| Plan::Id(ids.holders(new)))
             }
             (Form::Text, Form::Text) => Plan::Copy,
-            (Form::Opaque, Form::Opaque) if named => Plan::Copy,
+            // Its name is another crate's, and whether serde can read it is checked afterwards.
+            (Form::Opaque, Form::Opaque) => Plan::Copy,
             (Form::Pod, Form::Pod) if named && old.size == new.size => Plan::Copy,
             (Form::Struct(_), Form::Struct(_)) | (Form::Enum(_), Form::Enum(_)) if named => {
-                let variants = old.form.variants().iter().map(|body| self.variant(body, new));
+                let variants = old.form.variants().iter().map(|body| self.variant(old, body, new));
                 Plan::Variants(variants.collect())
             }
             (&Form::Array(from, a), &Form::Array(to, b)) if a == b => {
@@ -200,7 +218,31 @@ impl Planner<'_> {
             && parts.all(|(old, new)| self.is_unchanged(&self.old[old], &self.new[new]))
     }
 
-    fn variant(&mut self, saved: &Variant, new: &Type) -> Result<Steps, String> {
+    /// Whether a saved type and one of the game's look the same from outside, so that a field of one
+    /// may be a field of the other under a new name.
+    fn is_alike(&self, old: usize, new: usize, depth: usize) -> bool {
+        let Some((old, new)) = unboxed(self.old, old).zip(unboxed(self.new, new)) else {
+            return false;
+        };
+        let (old, new) = (&self.old[old], &self.new[new]);
+        let parts = |ty: &Type| ty.form.inline_parts().chain(ty.form.items()).collect::<Vec<_>>();
+        match (&old.form, &new.form) {
+            (Form::Unsigned, Form::Signed) => old.size < new.size,
+            (a, b) if core::mem::discriminant(a) != core::mem::discriminant(b) => false,
+            (Form::Unsigned | Form::Signed | Form::Float, _) => old.size <= new.size,
+            (Form::Array(_, a), Form::Array(_, b)) if a != b => false,
+            _ if !new.name.is_empty() => same_name(old, new),
+            _ => {
+                let mut pairs = parts(old).into_iter().zip(parts(new));
+                old.name.is_empty()
+                    && parts(old).len() == parts(new).len()
+                    && depth < super::MAX_DEPTH
+                    && pairs.all(|(old, new)| self.is_alike(old, new, depth + 1))
+            }
+        }
+    }
+
+    fn variant(&mut self, old: &Type, saved: &Variant, new: &Type) -> Result<Steps, String> {
         let variants = new.form.variants();
         let declared = new.declared_variants();
         let by_name = variants.iter().position(|variant| variant.name == saved.name);
@@ -215,15 +257,39 @@ impl Planner<'_> {
         })?;
         let body = &variants[tag];
         let declared = declared.get(tag).map_or(&[][..], |variant| variant.fields);
-        let mut steps = Steps { tag, copies: Vec::new(), fields: Vec::new() };
+        let mut steps = Steps {
+            tag,
+            copies: Vec::new(),
+            fields: Vec::new(),
+            dropped: Vec::new(),
+            filled: Vec::new(),
+            was_taken: Cell::new(false),
+        };
+        let is_taken = |index| declared.iter().any(|field| find(saved, field) == Some(index));
+        let dropped: Vec<_> = (0..saved.fields.len())
+            .filter(|&index| !is_taken(index))
+            .map(|index| &saved.fields[index])
+            .collect();
+        steps.dropped = dropped
+            .iter()
+            .filter(|field| holds_data(self.old, field.ty))
+            .map(|field| label(&old.name, &saved.name, &field.name))
+            .collect();
         let shifted = is_shifted(saved, declared, |field| {
             field.default.is_some()
                 || self.migration(&label(&new.name, &body.name, field.name)).is_some()
         });
         let from: Vec<_> = parts(saved).collect();
         for (to, field) in parts(body).zip(declared) {
+            let migration = self.migration(&label(&old.name, &saved.name, field.name));
             let label = label(&new.name, &body.name, field.name);
-            let source = match (self.migration(&label), find(saved, field)) {
+            let renamed = dropped.iter().find(|dropped| {
+                field.default.is_none()
+                    && holds_data(self.new, to.ty)
+                    && !self.rules.may_drop
+                    && self.is_alike(dropped.ty, to.ty, 0)
+            });
+            let source = match (self.migration(&label).max(migration), find(saved, field)) {
                 (Some(migration), _) => FieldSource::Migrate(migration),
                 _ if shifted => return Err(SHIFTED.into()),
                 (None, None) if new.name.is_empty() => {
@@ -232,6 +298,13 @@ impl Planner<'_> {
                 (None, None) if field.default.is_none() && is_restyled(saved, field) => {
                     return Err(format!(
                         "{RESTYLED}; give `{label}` its old name or number as an `alias`, or else a `default`"
+                    ));
+                }
+                (None, None) if let Some(Field { name, .. }) = renamed => {
+                    return Err(format!(
+                        "the save has `{name}` and lacks `{label}`, which could hold it; if it was \
+                         renamed, add `#[checkpoint(alias = \"{name}\")]`, and if it is new, \
+                         `#[checkpoint(default)]`"
                     ));
                 }
                 (None, None) => FieldSource::Missing(field.default.map(|write| {
@@ -249,6 +322,9 @@ impl Planner<'_> {
                     FieldSource::Saved(from, self.plan_for(from.ty, to.ty))
                 }
             };
+            if matches!(source, FieldSource::Missing(_)) && holds_data(self.new, to.ty) {
+                steps.filled.push(label.clone());
+            }
             steps.fields.push(FieldStep { to, source, label });
         }
         Ok(steps)
@@ -262,6 +338,11 @@ impl Steps {
             _ => self.copies.push([from, to, size]),
         }
     }
+}
+
+/// Whether a value of the type has any bytes. A collection has none: its objects are saved apart.
+fn holds_data(schema: &Schema, ty: usize) -> bool {
+    unboxed(schema, ty).is_none_or(|ty| schema[ty].size > 0 || !schema[ty].fixed)
 }
 
 /// What is inside a type's boxes, unless they nest too deep for any value to have the type.

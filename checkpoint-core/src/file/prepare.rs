@@ -3,18 +3,17 @@
 use alloc::borrow::Cow;
 use alloc::vec::Vec;
 
+use super::Error;
 use super::bulk::{BATCH, Bulk};
+use super::construct::{Batch, Staged, address};
 use super::contents::tracked;
 use super::convert::{Base, Context, Converter};
 use super::error::ensure;
-use super::hooks::{Batch, Staged, address};
 use super::pairing::Pairing;
 use super::schema::GameType;
-use super::validate::Fuel;
-use super::{Error, Record};
 use crate::model::arena::{Reader, Writer};
 use crate::model::load::{Load, Spot};
-use crate::model::table::Role;
+use crate::model::table::{Role, number};
 use crate::tables::body::{PackedColumn, state};
 use crate::tables::cursor::Value;
 use crate::tables::schema::Schema;
@@ -42,9 +41,15 @@ impl<'a> Pairing<'a> {
             if column.is_transform {
                 return Ok(column.values.into());
             }
-            let batch = batches.iter_mut().rfind(|batch| batch.target == (address, target));
-            let constructor = batch.map(|batch| &mut *batch.objects as _);
-            self.prepare_column(column, target, context, live, constructor)
+            let mut batch = batches.iter_mut().rfind(|batch| batch.target == (address, target));
+            let made_before = batch.as_ref().map_or(0, |batch| batch.objects.count());
+            let constructor = batch.as_mut().map(|batch| &mut *batch.objects as _);
+            let values = self.prepare_column(column, target, context, live, constructor)?;
+            if self.game_types[target].1.has_setters {
+                let made = batch.map(|batch| (&*batch.objects, made_before));
+                self.ask_setters(column, target, &values, live, made)?;
+            }
+            Ok(values)
         });
         columns.collect()
     }
@@ -76,8 +81,7 @@ impl<'a> Pairing<'a> {
             let is_tracked = table.states[saved] == state::TRACKED;
             let bytes = is_tracked.then(|| Value::take(column.schema, &mut values));
             let Some(slot) = self.slot(saved) else { continue };
-            let is_there =
-                self.stays[slot] && (column.role == Role::Kind || live.contains(target, slot));
+            let is_there = self.has_value(column, target, slot, live);
             let source = match (reads_base, is_there, &constructor) {
                 (true, true, _) => BaseSource::Live,
                 (true, false, Some(_)) => BaseSource::Constructor,
@@ -94,13 +98,51 @@ impl<'a> Pairing<'a> {
             } else if let Some(constructor) = &mut constructor {
                 let spot = Spot { slot, column: target, row, is_new: !self.stays[slot] };
                 let value = bytes.map(|bytes| Value::root(column.schema, bytes));
-                let made = constructor.make(spot, Record { value, context }, base);
+                let made = constructor.make(spot, context.record(value), base);
                 made.map_err(|error| error.in_field(&new.name))?;
             }
         }
         let (count, out) = pending.finish()?;
-        game_type.validator.run(new, count, &out, &mut Fuel::unlimited())?;
+        game_type.validate(count, &out)?;
         Ok(out.into())
+    }
+
+    /// Whether the object in `slot` outlives the load, and has a value in the column already.
+    #[inline]
+    fn has_value(
+        &self,
+        column: &PackedColumn<'_>,
+        target: usize,
+        slot: usize,
+        live: &dyn Load,
+    ) -> bool {
+        self.stays[slot] && (column.role == Role::Kind || live.contains(target, slot))
+    }
+
+    /// Lets each `With` refuse its part of `values`. `made` has the objects that the level lacks, and the
+    /// index of this column's first.
+    fn ask_setters<L>(
+        &self,
+        column: &PackedColumn<'_>,
+        target: usize,
+        values: &[u8],
+        live: &dyn Load,
+        mut made: Option<(&dyn Staged<L>, usize)>,
+    ) -> Result<(), Error> {
+        let mut values = Reader::new(values);
+        for (_, saved) in self.table.rows(column) {
+            let Some(slot) = self.slot(saved) else { continue };
+            let is_tracked = self.table.states[saved] == state::TRACKED;
+            let bytes =
+                is_tracked.then(|| Value::take(self.game_types[target].1.schema, &mut values));
+            if self.has_value(column, target, slot, live) {
+                bytes.map_or(Ok(()), |bytes| live.check_file(target, slot, bytes))?;
+            } else if let Some((made, index)) = &mut made {
+                bytes.map_or(Ok(()), |bytes| made.check_file(*index, bytes))?;
+                *index += 1;
+            }
+        }
+        Ok(())
     }
 
     /// Checks that each saved object is of its partner's type, or else can be built.
@@ -118,6 +160,16 @@ impl<'a> Pairing<'a> {
             && (game_type.whole || constructs || self.all_stay())
         {
             return Ok(());
+        }
+        if let (None, Some(slots)) = (&self.moves, column.slots) {
+            let mut filled = slots.iter().map(|&slot| number(slot)).filter(|&slot| slot != 0);
+            let builds_any = game_type.whole && !table.states.contains(&state::UNTRACKED);
+            let are_new_ones_fine = self.lost.is_empty() && (builds_any || constructs);
+            if (are_new_ones_fine || filled.all(|slot| self.stays[slot]))
+                && live.contains_all(target, slots, &self.stays)
+            {
+                return Ok(());
+            }
         }
         for (_, saved) in table.rows(column) {
             let Some(slot) = self.slot(saved) else { continue };
@@ -163,7 +215,7 @@ impl GameType {
         values: Values<'a>,
     ) -> Result<Values<'a>, Error> {
         if !core::ptr::eq(saved, &**self.schema) {
-            self.validator.run(self.schema, count, &values, &mut Fuel::unlimited())?;
+            self.validate(count, &values)?;
         }
         Ok(values)
     }

@@ -6,11 +6,11 @@ use alloc::sync::Arc;
 use alloc::vec;
 use alloc::vec::Vec;
 
-use super::validate::Validator;
+use super::validate::{Fuel, Validator};
 use super::{Error, MAX_BYTES};
 use crate::model::shape::{self as native, Shape};
 use crate::tables::body::state;
-use crate::tables::schema::{Field, Form, PerShape, Schema, Type, Variant};
+use crate::tables::schema::{Field, Form, PerShape, Schema, Type, Variant, portable_name};
 use crate::tables::wire::{Input, Put};
 
 /// Whether a name from a file is fit to print, once for each value that has it.
@@ -28,6 +28,13 @@ pub struct GameType {
     pub whole: bool,
     /// Whether a save of it must be validated, because a load might refuse it.
     pub needs_proof: bool,
+    /// The highest that any type in it declares.
+    pub version: u32,
+    pub has_level_id: bool,
+    /// Whether a field in it is restored by a `With`.
+    pub has_setters: bool,
+    /// Whether a setter, a hook or a `reset` runs when it is restored.
+    pub runs_game_code: bool,
 }
 
 impl GameType {
@@ -39,8 +46,36 @@ impl GameType {
             let validator = Validator::new(schema);
             let whole = refusal.is_none() && shape.is_whole();
             let needs_proof = validator.can_refuse_own(schema);
-            Self { shape, schema, encoded, validator, whole, needs_proof }
+            let runs_game_code = shape.total_care().visit;
+            let mut version = 0;
+            let mut has_setters = false;
+            shape.for_each_type(|shape| {
+                version = version.max(shape.version);
+                let is_wrapper =
+                    matches!(shape.form, native::Form::Inline(_) | native::Form::Boxed(_));
+                has_setters |= is_wrapper && shape.care.visit;
+            });
+            let mut fields =
+                schema.types.iter().flat_map(Type::declared_variants).flat_map(|body| body.fields);
+            let has_level_id = fields.any(|field| field.is_level_id);
+            Self {
+                shape,
+                schema,
+                encoded,
+                validator,
+                whole,
+                needs_proof,
+                version,
+                has_level_id,
+                has_setters,
+                runs_game_code,
+            }
         })
+    }
+
+    /// Checks that `bytes`, which have been counted against the limits already, are `count` values.
+    pub fn validate(&self, count: usize, bytes: &[u8]) -> Result<(), Error> {
+        self.validator.run(self.schema, count, bytes, &mut Fuel::unlimited())
     }
 
     /// Whether a file has all that it takes to build an object that was saved in this state.
@@ -53,6 +88,8 @@ impl GameType {
     pub fn is_called(&self, name: &str) -> bool {
         let is_word = |c: char| c.is_alphanumeric() || c == '_';
         let own = self.schema.name.as_str();
+        // Format 1 has names as the compiler spelled them.
+        let name = &*portable_name(name);
         // The type and each of its arguments can have been renamed.
         let same_word = |(now, then): (&str, &str)| {
             let shapes = self.schema.types.iter().filter_map(|ty| ty.shape);
@@ -63,7 +100,7 @@ impl GameType {
         let [now, then] = [own, name].map(|name| name.split(|c| !is_word(c)));
         let [marks, saved_marks] = [own, name].map(|name| name.chars().filter(|&c| !is_word(c)));
         (marks.eq(saved_marks) && now.zip(then).all(same_word))
-            || self.shape.declared.iter().skip(1).any(|&alias| alias == name)
+            || self.shape.declared.iter().skip(1).any(|alias| portable_name(alias) == name)
     }
 }
 
@@ -168,7 +205,7 @@ fn read_schema(mut input: Input<'_>) -> Option<Schema> {
     while !input.0.is_empty() {
         let name = name(&mut input)?;
         let (size, form) = read_form(&mut input, &schema)?;
-        schema.push(name, Some(size).filter(|&size| size <= MAX_BYTES)?, form, None);
+        schema.push(name, size, form, None);
     }
     let exists = |ty| ty < schema.types.len();
     (exists(schema.root) && schema.types.iter().all(|ty| ty.form.items().all(exists)))
@@ -177,45 +214,58 @@ fn read_schema(mut input: Input<'_>) -> Option<Schema> {
 
 /// Reads a form whose inline parts are already in `schema`, and works out its size.
 fn read_form(input: &mut Input<'_>, schema: &Schema) -> Option<(usize, Form)> {
+    let [code] = input.array()?;
+    let size = match code {
+        2 | 3 => number(input).filter(|size| [1, 2, 4, 8, 16].contains(size))?,
+        4 => number(input).filter(|size| [4, 8].contains(size))?,
+        6 => number(input)?,
+        _ => 0,
+    };
+    let form = match code {
+        0 => Form::Bool,
+        1 => Form::Char,
+        2 => Form::Unsigned,
+        3 => Form::Signed,
+        4 => Form::Float,
+        5 => Form::Id,
+        6 => Form::Pod,
+        7 => Form::Text,
+        8 => Form::Opaque,
+        9 => Form::Struct(variant(input)?),
+        10 => Form::Enum((0..number(input)?).map(|_| variant(input)).collect::<Option<_>>()?),
+        11 => Form::Array(number(input)?, number(input)?),
+        12 => Form::List(number(input)?),
+        13 => {
+            Form::Map { key: number(input)?, value: number(input)?, ordered: number(input)? != 0 }
+        }
+        14 => Form::Boxed(number(input)?),
+        15 => Form::Collection,
+        _ => return None,
+    };
+    Some((record_size(schema, &form, size)?, form))
+}
+
+/// The size of a record, if its parts are in `schema` and it fits in a save. Numbers and `Pod` types
+/// have the size that is `stated`.
+pub fn record_size(schema: &Schema, form: &Form, stated: usize) -> Option<usize> {
     let size_of = |ty: usize| Some(schema.types.get(ty)?.size);
     let sum = |body: &Variant| {
         body.fields.iter().try_fold(0usize, |sum, field| sum.checked_add(size_of(field.ty)?))
     };
-    let width = |input: &mut _, all: &[usize]| number(input).filter(|size| all.contains(size));
-    Some(match input.array()? {
-        [0] => (1, Form::Bool),
-        [1] => (4, Form::Char),
-        [2] => (width(input, &[1, 2, 4, 8, 16])?, Form::Unsigned),
-        [3] => (width(input, &[1, 2, 4, 8, 16])?, Form::Signed),
-        [4] => (width(input, &[4, 8])?, Form::Float),
-        [5] => (8, Form::Id),
-        [6] => (number(input)?, Form::Pod),
-        [7] => (4, Form::Text),
-        [8] => (4, Form::Opaque),
-        [9] => {
-            let body = variant(input)?;
-            (sum(&body)?, Form::Struct(body))
+    let size = match *form {
+        Form::Unsigned | Form::Signed | Form::Float | Form::Pod => stated,
+        Form::Boxed(_) | Form::Collection => 0,
+        Form::Bool => 1,
+        Form::Char | Form::Text | Form::Opaque | Form::List(_) | Form::Map { .. } => 4,
+        Form::Id => 8,
+        Form::Struct(_) | Form::Enum(_) => {
+            let largest =
+                form.variants().iter().try_fold(0, |max, body| Some(sum(body)?.max(max)))?;
+            largest.checked_add(form.tag_size())?
         }
-        [10] => {
-            let variants: Vec<_> =
-                (0..number(input)?).map(|_| variant(input)).collect::<Option<_>>()?;
-            let largest = variants.iter().try_fold(0, |max, body| Some(sum(body)?.max(max)))?;
-            (largest.checked_add(native::tag_size(variants.len()))?, Form::Enum(variants))
-        }
-        [11] => {
-            let element = number(input)?;
-            let len = number(input)?;
-            (size_of(element)?.checked_mul(len)?, Form::Array(element, len))
-        }
-        [12] => (4, Form::List(number(input)?)),
-        [13] => {
-            let (key, value) = (number(input)?, number(input)?);
-            (4, Form::Map { key, value, ordered: number(input)? != 0 })
-        }
-        [14] => (0, Form::Boxed(number(input)?)),
-        [15] => (0, Form::Collection),
-        _ => return None,
-    })
+        Form::Array(element, len) => size_of(element)?.checked_mul(len)?,
+    };
+    (size <= MAX_BYTES).then_some(size)
 }
 
 fn variant(input: &mut Input<'_>) -> Option<Variant> {

@@ -14,7 +14,8 @@ use crate::state::handles::Handles;
 use crate::tables::body::Body;
 use crate::tables::encode::Encoder;
 use crate::tables::schema::{Form, PerShape, Schema};
-use crate::tables::wire::Put;
+use crate::tables::text::field_path;
+use crate::tables::wire::{Blocks, Put};
 use crate::{Checkpoint, Portable, RestoreError, Snapshot};
 
 /// A full copy of a tagged state, with its schema, to print, compare or measure.
@@ -86,7 +87,7 @@ impl Dump {
 
     pub(crate) fn body(&self) -> Body<'_> {
         let schemas = self.schemas.iter().map(|schema| &**schema);
-        Body::parse(&self.bytes, schemas).expect("a dump is well formed")
+        Body::parse(Blocks::new(&self.bytes, &[]), schemas).expect("a dump is well formed")
     }
 }
 
@@ -129,10 +130,13 @@ pub fn capture<T: Checkpoint>(
             &present
         }
     };
-    let mut paths = paths(T::Codec::shape()).iter();
+    let mut locations = locations(T::Codec::shape()).iter();
     let mut result = Ok(());
     handles.visit(state, None, |collection, mark| {
-        out.put_block(paths.next().expect("the schema has every collection")[0].as_bytes());
+        out.put_block(
+            locations.next().expect("a codec's shape has each of its collections").paths[0]
+                .as_bytes(),
+        );
         let mut encoder = Encoder::new(out, spare);
         collection.lend(mark, &mut encoder);
         result = result.clone().and(encoder.finish(&mut schemas));
@@ -141,43 +145,70 @@ pub fn capture<T: Checkpoint>(
     Ok(schemas)
 }
 
-/// For each collection in a value, in field order: its path, and then its former paths.
-pub fn paths(shape: &'static Shape) -> &'static [Vec<String>] {
-    fn find(schema: &Schema, ty: usize, depth: usize) -> Vec<Vec<String>> {
-        let under = |steps: &[String], found: &[String]| -> Vec<String> {
-            let joined = |step| found.iter().map(move |rest| format!("{step}{rest}"));
-            steps.iter().flat_map(joined).collect()
-        };
-        match &schema[ty].form {
-            Form::Collection => vec![vec![String::new()]],
-            &Form::Boxed(inner) if depth < schema.types.len() => find(schema, inner, depth + 1),
-            &Form::Array(element, len) => {
-                let found = find(schema, element, depth);
-                let indices = (0..len).take_while(|_| !found.is_empty());
-                let at =
-                    |index| found.iter().map(move |paths| under(&[format!("[{index}]")], paths));
-                indices.flat_map(at).collect()
-            }
-            Form::Struct(body) => {
-                let declared =
-                    schema[ty].declared_variants().iter().flat_map(|variant| variant.fields);
-                let fields = body.fields.iter().zip(declared).flat_map(|(field, declared)| {
-                    let names = [declared.name].into_iter().chain(declared.aliases.iter().copied());
-                    let steps: Vec<_> = names.map(|name| format!(".{name}")).collect();
-                    find(schema, field.ty, depth)
-                        .into_iter()
-                        .map(move |paths| under(&steps, &paths))
-                });
-                fields.collect()
-            }
-            _ => Vec::new(),
-        }
-    }
-    static PATHS: PerShape<Vec<Vec<String>>> = PerShape::new();
-    PATHS.get(shape, || {
+/// Where a collection is in a value.
+#[derive(Clone)]
+pub struct Location {
+    /// Its path, and then its former paths.
+    pub paths: Vec<String>,
+    /// Whether it, or a field on the way to it, says with `default` that it may be missing from a file.
+    pub has_default: bool,
+}
+
+/// The location of each collection in a value, in field order.
+pub fn locations(shape: &'static Shape) -> &'static [Location] {
+    static LOCATIONS: PerShape<Vec<Location>> = PerShape::new();
+    LOCATIONS.get(shape, || {
         let (schema, _) = Schema::or_empty(shape);
-        let mut paths = find(schema, schema.root, 0);
-        paths.iter_mut().flatten().for_each(|path| *path = path.trim_start_matches('.').into());
-        paths
+        let mut found = Vec::new();
+        let root = Location { paths: vec![String::new()], has_default: false };
+        find_locations(schema, schema.root, &root, &mut Vec::new(), &mut found);
+        found
     })
+}
+
+/// `outer` has the types that lead to `ty`, which ends the search of one that contains itself.
+fn find_locations(
+    schema: &Schema,
+    ty: usize,
+    location: &Location,
+    outer: &mut Vec<usize>,
+    found: &mut Vec<Location>,
+) {
+    if outer.contains(&ty) {
+        return;
+    }
+    outer.push(ty);
+    match &schema[ty].form {
+        Form::Collection => found.push(location.clone()),
+        &Form::Boxed(inner) => find_locations(schema, inner, location, outer, found),
+        &Form::Array(element, len) => {
+            let before = found.len();
+            for index in 0..len {
+                let paths = location.paths.iter().map(|path| format!("{path}[{index}]")).collect();
+                find_locations(schema, element, &Location { paths, ..*location }, outer, found);
+                if found.len() == before {
+                    break;
+                }
+            }
+        }
+        Form::Struct(body) => {
+            let declared = schema[ty].declared_variants().iter().flat_map(|variant| variant.fields);
+            for (field, declared) in body.fields.iter().zip(declared) {
+                let mut paths = Vec::new();
+                for name in [&declared.name].into_iter().chain(declared.aliases) {
+                    match name.split_once('.') {
+                        // An alias such as `Level.coins` is a whole path, from the root.
+                        Some((_, path)) => paths.push(path.into()),
+                        None => {
+                            paths.extend(location.paths.iter().map(|path| field_path(path, name)))
+                        }
+                    }
+                }
+                let has_default = location.has_default || declared.default.is_some();
+                find_locations(schema, field.ty, &Location { paths, has_default }, outer, found);
+            }
+        }
+        _ => {}
+    }
+    outer.pop();
 }

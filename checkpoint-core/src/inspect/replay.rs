@@ -74,7 +74,7 @@ pub fn check_replay<T: Portable>(
             now.save(state);
             if now.checksum(state)? != *expected {
                 let dumps = [Dump::of_snapshot(then, state)?, Dump::of_snapshot(&now, state)?];
-                return Err(ReplayError::Diverged(Divergence::new(frame, &dumps)));
+                return Err(ReplayError::Diverged(Divergence::new(frame, &dumps, 1)));
             }
         }
     }
@@ -107,14 +107,21 @@ pub struct Divergence {
     /// From the first run to the replay, after that frame.
     pub diff: Diff,
     /// Untagged fields, as `Type.field`: those of the first object that differs, nearest first,
-    /// and then those of the state outside its pools and registries.
+    /// and then those of the state outside its pools and registries. After a load from a file, those of
+    /// all other objects follow, since each has been built anew.
     pub suspects: Vec<String>,
 }
 
 impl Divergence {
-    fn new(frame: usize, [first, replay]: &[Dump; 2]) -> Self {
+    /// The untagged fields of the first `suspected` of the dumps' schemas are suspects, wherever the runs differ.
+    pub(crate) fn new(frame: usize, [first, replay]: &[Dump; 2], suspected: usize) -> Self {
         let diff = first.diff(replay);
-        let outer = first.schemas[0].types.iter().flat_map(Type::untagged);
+        let outer = first
+            .schemas
+            .iter()
+            .take(suspected)
+            .flat_map(|schema| &schema.types)
+            .flat_map(Type::untagged);
         let mut suspects = Vec::new();
         for suspect in diff.suspects.iter().cloned().chain(outer) {
             if !suspects.contains(&suspect) {

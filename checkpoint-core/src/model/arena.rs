@@ -159,6 +159,15 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
+    /// Has `C` [check](Codec::check_file) the next value, for `value`.
+    ///
+    /// # Errors
+    ///
+    /// If a [`With`](crate::With) in it refuses.
+    pub fn check_file<T, C: Codec<T>>(&mut self, value: &T) -> Result<(), super::error::Refusal> {
+        C::check_file(value, self.take(C::SIZE), self)
+    }
+
     /// Starts at the beginning of `bytes`.
     #[inline]
     pub fn new(bytes: &'a [u8]) -> Self {
@@ -178,7 +187,6 @@ impl<'a> Reader<'a> {
     }
 
     /// What has not been read yet.
-    #[cfg(feature = "inspect")]
     #[inline]
     pub(crate) fn rest(&self) -> &'a [u8] {
         self.rest

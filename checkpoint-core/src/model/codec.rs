@@ -5,6 +5,7 @@ use core::marker::PhantomData;
 use crate::RestoreError;
 use crate::model::arena::{Reader, Writer};
 use crate::model::collection::Collection;
+use crate::model::error::Refusal;
 use crate::model::shape::Shape;
 
 /// A way to save a `T`. A codec's own value holds the parts of one `T` that have no bytes.
@@ -37,6 +38,15 @@ pub trait Codec<T>: Default {
     /// is going to be rebuilt, and then only the targets of shared pointers need a check.
     #[inline(always)]
     fn check(&self, _value: Option<&T>) -> Result<(), RestoreError> {
+        Ok(())
+    }
+
+    /// Asks each [`With`](crate::With) in `value` whether it can take the state that a file has for
+    /// it. It reads what [`restore`](Self::restore) does. A codec that restores others in place passes it on.
+    fn check_file(_value: &T, record: &[u8], tail: &mut Reader<'_>) -> Result<(), Refusal> {
+        if !Self::FIXED {
+            tail.take(Self::shape().tail_len(record, tail.rest()));
+        }
         Ok(())
     }
 

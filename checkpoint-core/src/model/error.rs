@@ -50,3 +50,19 @@ pub enum RestoreError {
         limit: usize,
     },
 }
+
+/// Why a value cannot take the state that a file has for it. See [`With::check`](crate::With::check).
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Refusal {
+    /// The field, as `Type.field`, or nothing if no derived type has named it yet.
+    pub field: &'static str,
+    /// In the game's own words.
+    pub reason: alloc::string::String,
+}
+
+impl From<alloc::string::String> for Refusal {
+    fn from(reason: alloc::string::String) -> Self {
+        Self { field: "", reason }
+    }
+}

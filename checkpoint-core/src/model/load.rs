@@ -1,11 +1,11 @@
 //! Giving a collection a state that it never saved.
 
-use alloc::collections::BTreeMap;
+use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 
 use super::arena::{Reader, Writer};
-use super::id::AnyId;
+use super::error::Refusal;
 use super::shape::Shape;
 use super::table::{Role, Slot, Word};
 
@@ -13,16 +13,46 @@ use super::table::{Role, Slot, Word};
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(not(feature = "file"), expect(dead_code))]
 pub struct Labels {
-    pub(crate) keys: BTreeMap<AnyId, u64>,
+    /// By slot: the keys that were there when the level was marked, and those given since.
+    pub(crate) keys: BTreeMap<usize, SlotKey>,
+    pub(crate) new_keys: BTreeMap<usize, SlotKey>,
     /// A description of the objects that the level was built with.
     pub(crate) manifest: Option<Arc<[u8]>>,
+    /// The columns that a level which has just been built is known to have.
+    pub(crate) declared: BTreeSet<usize>,
+}
+
+/// The hash of an object's key. A restore or a spawn can put another object in the slot.
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(not(feature = "file"), expect(dead_code))]
+pub(crate) struct SlotKey {
+    pub slot: Slot,
+    pub hash: u64,
 }
 
 #[cfg(feature = "file")]
 impl Labels {
-    /// Gives an object a key, as [`Pool::set_key`](crate::Pool::set_key) does. Needs the `file` feature.
-    pub fn set_key(&mut self, id: AnyId, key: impl core::fmt::Display) {
-        self.keys.insert(id, twox_hash::XxHash3_64::oneshot(alloc::format!("{key}").as_bytes()));
+    /// Gives a key to the object in `slot`, which is at `index`, as [`Pool::set_key`](crate::Pool::set_key)
+    /// does. Needs the `file` feature.
+    pub fn set_key(&mut self, index: usize, slot: Slot, key: impl core::fmt::Display) {
+        let hash = twox_hash::XxHash3_64::oneshot(alloc::format!("{key}").as_bytes());
+        if self.key(index, slot) != Some(hash) {
+            self.new_keys.insert(index, SlotKey { slot, hash });
+        }
+    }
+
+    pub(crate) fn key(&self, index: usize, slot: Slot) -> Option<u64> {
+        let mut keys = [&self.new_keys, &self.keys].into_iter().filter_map(|keys| keys.get(&index));
+        keys.find(|key| key.slot == slot).map(|key| key.hash)
+    }
+
+    /// The labels of a copy of a collection, which has the slots `new` in place of `old`.
+    pub(crate) fn duplicate(&self, old: &[Slot], new: &[Slot]) -> Self {
+        let mut copy = self.clone();
+        for keys in [&mut copy.keys, &mut copy.new_keys] {
+            keys.retain(|&index, key| core::mem::replace(&mut key.slot, new[index]) == old[index]);
+        }
+        copy
     }
 }
 
@@ -47,7 +77,8 @@ pub struct Spot {
 /// 1. [`clear_except`](Self::clear_except);
 /// 2. [`spawn`](Self::spawn) and [`remove`](Self::remove), unless the table has kinds;
 /// 3. [`Holds::adopt`], for the values that the game's constructors have made;
-/// 4. [`fill`](Self::fill) for each value, and [`Hierarchy::place`] for each object, parents first;
+/// 4. [`fill`](Self::fill) for each value, and [`Hierarchy::place`] for each object. Parents come
+///    first, except among values that are only copied into objects that stay;
 /// 5. [`finish`](Self::finish).
 ///
 /// Each should be an ordinary change, so that earlier snapshots can still be restored.
@@ -72,8 +103,18 @@ pub trait Load {
     /// Whether the live object in `slot` has a value in `column`.
     fn contains(&self, column: usize, slot: usize) -> bool;
 
+    /// Whether each object in `slots` that is marked in `stays` has a value in `column`.
+    #[doc(hidden)]
+    fn contains_all(&self, column: usize, slots: &[Word], stays: &[bool]) -> bool {
+        let mut slots = slots.iter().map(|&slot| u32::from_le_bytes(slot) as usize);
+        slots.all(|slot| !stays[slot] || self.contains(column, slot))
+    }
+
     /// Appends that value to `out`.
     fn write(&self, column: usize, slot: usize, out: &mut Writer);
+
+    /// Has the codec of that value [check](crate::engine::Codec::check_file) a `saved` record and tail.
+    fn check_file(&self, column: usize, slot: usize, saved: &[u8]) -> Result<(), Refusal>;
 
     /// Its hierarchy, if it has one.
     fn hierarchy(&mut self) -> Option<&mut dyn Hierarchy> {
@@ -96,6 +137,18 @@ pub trait Load {
     /// `count` is 1 unless the column's rows are its slots. An object that is not tracked has no values.
     fn fill(&mut self, spot: Spot, count: usize, values: Option<&mut Reader<'_>>);
 
+    /// As [`fill`](Self::fill), for the objects in `slots`, whose rows follow each other from `first`'s on.
+    /// All of them outlive the load.
+    fn fill_listed(&mut self, first: Spot, slots: &[Word], values: &mut Reader<'_>) {
+        for (&slot, row) in slots.iter().zip(first.row..) {
+            self.fill(
+                Spot { slot: u32::from_le_bytes(slot) as usize, row, ..first },
+                1,
+                Some(values),
+            );
+        }
+    }
+
     /// Notes that the load has run to its end.
     fn finish(&mut self) {}
 }
@@ -104,6 +157,8 @@ pub trait Load {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Placement {
+    /// The object's slot.
+    pub slot: usize,
     /// Its parent's slot, or zero.
     pub parent: usize,
     /// The slot of the sibling that it follows, or zero.
@@ -122,8 +177,8 @@ pub trait Hierarchy {
     /// Makes the object a root, where it is in the world: its parent is no longer in the level.
     fn uproot(&mut self, slot: usize);
 
-    /// Puts the object under a parent whose own ancestors are in place.
-    fn place(&mut self, slot: usize, placement: Placement);
+    /// Puts each object in turn under a parent whose own ancestors are in place.
+    fn place(&mut self, placements: &[Placement]);
 }
 
 /// A collection that can take in a `T` which a constructor has made: a `Pool<T>` or a registry.

@@ -15,3 +15,4 @@ mod retention;
 pub mod shape;
 pub mod table;
 pub mod timeline;
+pub mod walk;

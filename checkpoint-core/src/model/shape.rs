@@ -17,6 +17,8 @@ pub struct Shape {
     pub name: fn() -> &'static str,
     /// For a derived type, its name in the source and then its former names.
     pub declared: &'static [&'static str],
+    /// What its `#[checkpoint(version = ..)]` says, or zero.
+    pub version: u32,
     /// The size of its record.
     pub size: usize,
     /// What the record and the tail hold.
@@ -102,6 +104,8 @@ pub struct Field {
     pub shape: ShapeRef,
     /// Writes its declared default.
     pub default: Option<fn(&mut Writer)>,
+    /// Whether a file in which it has another value is of another level.
+    pub is_level_id: bool,
 }
 
 /// The reasons why knowing which objects were written to is not enough.
@@ -180,6 +184,7 @@ impl Shape {
         Self {
             name: core::any::type_name::<T>,
             declared: &[],
+            version: 0,
             size,
             form,
             care: Care::NONE,
@@ -191,6 +196,12 @@ impl Shape {
     #[must_use]
     pub const fn declared_as(self, names: &'static [&'static str]) -> Self {
         Self { declared: names, ..self }
+    }
+
+    /// The same shape, with a [`version`](Self::version).
+    #[must_use]
+    pub const fn of_version(self, version: u32) -> Self {
+        Self { version, ..self }
     }
 
     /// The same shape, with `care`.
@@ -288,7 +299,7 @@ impl Variant {
 impl Field {
     /// A field with no former name and no default.
     pub const fn new(name: &'static str, shape: ShapeRef) -> Self {
-        Self { name, aliases: &[], shape, default: None }
+        Self { name, aliases: &[], shape, default: None, is_level_id: false }
     }
 
     /// The same, with these [`aliases`](Self::aliases) and this [`default`](Self::default).
@@ -299,5 +310,11 @@ impl Field {
         default: Option<fn(&mut Writer)>,
     ) -> Self {
         Self { aliases, default, ..self }
+    }
+
+    /// The same, as a [level's id](Self::is_level_id).
+    #[must_use]
+    pub const fn as_level_id(self) -> Self {
+        Self { is_level_id: true, ..self }
     }
 }

@@ -95,6 +95,12 @@ impl<T: Checkpoint, X> ObjectColumn<T, X> {
     }
 
     #[cfg(feature = "file")]
+    pub fn check_file(&self, row: usize, saved: &[u8]) -> Result<(), crate::model::error::Refusal> {
+        let entry = self.entries[row].as_ref().expect("the object is alive");
+        Reader::new(saved).check_file::<T, T::Codec>(&entry.object)
+    }
+
+    #[cfg(feature = "file")]
     pub fn write(&self, row: usize, out: &mut Writer) {
         let entry = self.entries[row].as_ref().expect("the object is alive");
         out.value(&mut T::Codec::default(), &entry.object);

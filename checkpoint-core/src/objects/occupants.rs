@@ -172,12 +172,14 @@ impl Occupants {
     /// The same ids, for new objects that no snapshot knows.
     pub fn duplicate(&self) -> Self {
         let mut copy = Self { vacancies: self.vacancies.clone(), ..Self::default() };
-        #[cfg(feature = "file")]
-        copy.labels.clone_from(&self.labels);
         copy.grow(self.slots.len());
         for (index, slot) in self.slots.iter().enumerate() {
             let occupant = if slot.occupant == 0 { 0 } else { copy.epoch() };
             *copy.slots.edit(index) = Slot { occupant, ..*slot };
+        }
+        #[cfg(feature = "file")]
+        {
+            copy.labels = self.labels.duplicate(&self.slots, &copy.slots);
         }
         copy
     }
@@ -211,7 +213,7 @@ impl Occupants {
     pub fn set_key(&mut self, id: AnyId, key: &dyn core::fmt::Display) -> bool {
         let is_alive = self.key(id).is_some();
         if is_alive {
-            self.labels.set_key(id, key);
+            self.labels.set_key(id.index(), self.slots[id.index()], key);
         }
         is_alive
     }

@@ -8,10 +8,10 @@ use core::ops::Range;
 use super::frames::Frames;
 use crate::model::arena::{Reader, Writer};
 use crate::model::codec::{Codec, or_blank};
+use crate::model::walk::same_entries;
 use crate::state::handles::Handles;
 use crate::state::snapshot::lend;
 use crate::store::log::Log;
-use crate::value::walk::same_entries;
 use crate::{Checkpoint, Portable, RestoreError};
 
 /// The kept values of one frame, outside any pool.

@@ -35,7 +35,7 @@ use crate::model::collection::LiveStore;
 use crate::model::shape::{Care, Shape, ShapeRef};
 use crate::model::table::Rows;
 use crate::model::timeline::{Mark, Unwanted};
-use crate::value::walk::same_entries;
+use crate::model::walk::same_entries;
 
 /// All of a [`Store`](super::typed::Store) that does not depend on its type.
 #[derive(Debug)]

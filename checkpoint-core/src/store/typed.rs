@@ -17,7 +17,7 @@ use crate::model::lock::Lock;
 use crate::model::records::{self, RecordOps, by_size};
 use crate::model::table::Rows;
 use crate::model::timeline::{Mark, Unwanted};
-use crate::value::walk::same_entries;
+use crate::model::walk::same_entries;
 use crate::{Checkpoint, RestoreError};
 
 /// The saved states of one column of `T`s, and which of its rows have been written to.

@@ -16,7 +16,7 @@ use alloc::vec::Vec;
 
 use super::cursor::Value;
 use super::schema::{Schema, transform_schema};
-use super::wire::Input;
+use super::wire::Blocks;
 use crate::model::arena::Reader;
 use crate::model::table::{Role, Word, number};
 
@@ -69,11 +69,13 @@ pub struct PackedColumn<'a> {
 }
 
 impl<'a> Body<'a> {
-    /// Finds the parts of `bytes`, without looking inside them.
-    pub fn parse(bytes: &'a [u8], mut schemas: impl Iterator<Item = &'a Schema>) -> Option<Self> {
-        let mut input = Input(bytes);
+    /// Finds the parts of `input`, without looking inside them.
+    pub fn parse(
+        mut input: Blocks<'a>,
+        mut schemas: impl Iterator<Item = &'a Schema>,
+    ) -> Option<Self> {
         let schema = schemas.next()?;
-        let root = input.block()?;
+        let root = input.bytes()?;
         let tables = input.all(|input| Table::parse(input, &mut schemas))?;
         schemas.next().is_none().then_some(Self { schema, root, tables })
     }
@@ -85,23 +87,24 @@ impl<'a> Body<'a> {
 
 impl<'a> Table<'a> {
     fn parse(
-        input: &mut Input<'a>,
+        input: &mut Blocks<'a>,
         schemas: &mut impl Iterator<Item = &'a Schema>,
     ) -> Option<Self> {
-        let path = input.text()?;
+        let path = str::from_utf8(input.bytes()?).ok()?;
         let generations = input.items()?;
-        let states = input.block()?;
-        let mut tree = Input(input.block()?);
-        let hierarchy = if tree.0.is_empty() { None } else { Some(tree.items()?) };
-        let mut columns = Input(input.block()?)
+        let states = input.bytes()?;
+        let mut tree = input.nested()?;
+        let hierarchy = if tree.len() == 0 { None } else { Some(tree.items()?) };
+        let mut columns = input
+            .nested()?
             .all(|input| PackedColumn::parse(input, schemas.next()?, hierarchy.is_some()))?;
-        if !tree.0.is_empty() {
+        if tree.len() > 0 {
             columns.push(PackedColumn {
                 schema: transform_schema(),
                 role: Role::Component,
                 is_transform: true,
                 slots: None,
-                values: tree.block()?,
+                values: tree.bytes()?,
             });
         }
         columns.sort_by_key(|column| column.role);
@@ -143,8 +146,8 @@ impl<'a> Table<'a> {
 }
 
 impl<'a> PackedColumn<'a> {
-    fn parse(input: &mut Input<'a>, schema: &'a Schema, in_hierarchy: bool) -> Option<Self> {
-        let (slots, tag) = match input.block()?.as_chunks() {
+    fn parse(input: &mut Blocks<'a>, schema: &'a Schema, in_hierarchy: bool) -> Option<Self> {
+        let (slots, tag) = match input.bytes()?.as_chunks() {
             (slots, []) => (slots, implied_tag(in_hierarchy)),
             (slots, &[tag]) if tag <= LISTS_SLOTS | IS_COMPONENT => (slots, tag),
             _ => return None,
@@ -156,7 +159,7 @@ impl<'a> PackedColumn<'a> {
             role,
             is_transform: false,
             slots: is_listed.then_some(slots),
-            values: input.block()?,
+            values: input.bytes()?,
         };
         (is_listed || slots.is_empty()).then_some(column)
     }
@@ -202,14 +205,6 @@ pub struct ObjectIndex<'t, 'a> {
 
 impl<'t, 'a> ObjectIndex<'t, 'a> {
     pub fn new(table: &'t Table<'a>) -> Self {
-        Self::with_values_for(table, |_, _| true)
-    }
-
-    /// For a table whose columns have values only for the slots that are `present` in them.
-    pub fn with_values_for(
-        table: &'t Table<'a>,
-        present: impl Fn(&PackedColumn<'_>, usize) -> bool,
-    ) -> Self {
         // Each entry is first a count, then where the slot's next cell goes, and so at last its end.
         let mut ends = vec![0; table.states.len()];
         for column in &table.columns {
@@ -223,7 +218,7 @@ impl<'t, 'a> ObjectIndex<'t, 'a> {
         for (index, column) in table.columns.iter().enumerate() {
             let mut values = Reader::new(column.values);
             table.rows(column).for_each(|(row, slot)| {
-                let has_value = table.states[slot] == state::TRACKED && present(column, slot);
+                let has_value = table.states[slot] == state::TRACKED;
                 let bytes = has_value.then(|| Value::take(column.schema, &mut values));
                 cells[ends[slot]] = Cell { column: index, row, bytes };
                 ends[slot] += 1;

@@ -220,16 +220,43 @@ pub fn transform_schema() -> &'static Schema {
     &Schema::or_empty(shape).0
 }
 
-/// A type's name without module paths, so that moving the type does not change it.
+/// The name of a type in files, checksums and messages.
 pub fn short_name(full: fn() -> &'static str) -> String {
-    let mut short = String::new();
-    let mut word = 0;
-    for piece in full().split("::") {
-        short.truncate(word);
-        short.push_str(piece);
-        word = short.trim_end_matches(|c: char| c.is_alphanumeric() || "_{}".contains(c)).len();
+    portable_name(full())
+}
+
+/// A name that depends neither on the type's module nor on the compiler, which is free to change how
+/// it prints one. Only what the source says is kept: identifiers, constants and brackets. Paths,
+/// lifetimes, suffixes of numbers and the standard library's default arguments go, and the spacing is our own.
+pub fn portable_name(printed: &str) -> String {
+    let is_in_path = |letter: char| letter.is_alphanumeric() || "_:'{}".contains(letter);
+    let mut name = String::new();
+    let mut rest = printed.trim_start();
+    while let Some(first) = rest.chars().next() {
+        let path_len = rest.find(|letter| !is_in_path(letter)).unwrap_or(rest.len());
+        let (token, after) = rest.split_at(path_len.max(first.len_utf8()));
+        rest = after.trim_start();
+
+        let word = token.rsplit("::").next().unwrap_or(token);
+        let is_lifetime = first == '\'' && !token.ends_with('\'');
+        let is_default = ["std::", "alloc::"].iter().any(|library| token.starts_with(library))
+            && ["Global", "RandomState"].contains(&word)
+            && name.ends_with(", ");
+        match word {
+            _ if is_lifetime || is_default => {}
+            "," if name.ends_with(['<', ' ']) => {}
+            "," | ";" => name.extend([word, " "]),
+            ">" if name.ends_with('<') => name.truncate(name.len() - 1),
+            ">" | ")" if name.ends_with(", ") => {
+                name.truncate(name.len() - if word == ">" { 2 } else { 1 });
+                name.push_str(word);
+            }
+            _ if is_number(word) => name.extend(word.chars().take_while(char::is_ascii_digit)),
+            _ if is_in_path(first) && name.ends_with(is_in_path) => name.extend([" ", word]),
+            _ => name.push_str(word),
+        }
     }
-    short
+    name
 }
 
 /// Whether a field is named by its position.
@@ -377,5 +404,24 @@ mod tests {
             short_name(core::any::type_name::<Nested>),
             "(Vec<Option<String>>, [BTreeMap<u8, Schema>; 2])"
         );
+    }
+
+    #[test]
+    fn a_name_is_the_same_however_a_compiler_prints_it() {
+        for (printed, name) in [
+            ("game::Label<'_>", "Label"),
+            ("game::Label<'static, u8>", "Label<u8>"),
+            ("alloc::vec::Vec<u8, alloc::alloc::Global>", "Vec<u8>"),
+            (
+                "HashMap<u8,u8,std::hash::random::RandomState,alloc::alloc::Global>",
+                "HashMap<u8, u8>",
+            ),
+            ("Counter < u8 , game::Global >", "Counter<u8, Global>"),
+            ("[Grid<3_usize, -2i8, 'x'> ;4usize]", "[Grid<3, -2, 'x'>; 4]"),
+            ("main::{{closure}}::Pair<(u8,), Box<dyn game::Foe>>", "Pair<(u8,), Box<dyn Foe>>"),
+        ] {
+            assert_eq!(portable_name(printed), name);
+            assert_eq!(portable_name(name), name);
+        }
     }
 }

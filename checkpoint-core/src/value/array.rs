@@ -7,6 +7,7 @@ use super::{Codec, Flat, HasBytes, Rebuilds, or_blank, whole};
 use crate::RestoreError;
 use crate::model::arena::{Reader, Writer};
 use crate::model::collection::Collection;
+use crate::model::error::Refusal;
 use crate::model::shape::{Form, Shape};
 
 /// Room for the codecs of an array's elements.
@@ -81,6 +82,11 @@ impl<T, C: Codec<T>, R: Room<C>, const N: usize> Codec<[T; N]> for Array<C, R> {
     fn check(&self, values: Option<&[T; N]>) -> Result<(), RestoreError> {
         let mut codecs = self.0.as_ref().iter().take(if C::FIXED { 0 } else { N }).enumerate();
         codecs.try_for_each(|(index, codec)| codec.check(values.map(|values| &values[index])))
+    }
+
+    fn check_file(values: &[T; N], record: &[u8], tail: &mut Reader<'_>) -> Result<(), Refusal> {
+        let mut record = Reader::new(record);
+        values.iter().try_for_each(|value| C::check_file(value, record.take(C::SIZE), tail))
     }
 
     #[inline(always)]

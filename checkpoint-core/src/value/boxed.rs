@@ -6,6 +6,7 @@ use super::{Codec, Flat, Rebuilds};
 use crate::RestoreError;
 use crate::model::arena::{Reader, Writer};
 use crate::model::collection::Collection;
+use crate::model::error::Refusal;
 use crate::model::shape::{Form, Shape};
 
 /// Saves one value in the tail. Its codec is allocated only if it keeps something.
@@ -52,6 +53,10 @@ impl<T, C: Codec<T>> Codec<Box<T>> for Boxed<C> {
 
     fn check(&self, value: Option<&Box<T>>) -> Result<(), RestoreError> {
         self.0.as_ref().map_or(Ok(()), |codec| codec.check(value.map(|value| &**value)))
+    }
+
+    fn check_file(value: &Box<T>, _: &[u8], tail: &mut Reader<'_>) -> Result<(), Refusal> {
+        C::check_file(value, tail.take(C::SIZE), tail)
     }
 
     #[inline]

@@ -127,6 +127,7 @@ mod serde {
 
     use ::serde::Serialize;
     use ::serde::de::DeserializeOwned;
+    use postcard::de_flavors::{Flavor, Slice};
 
     use crate::Checkpoint;
     use crate::model::arena::{Reader, Writer};
@@ -206,14 +207,53 @@ mod serde {
         }
 
         fn shape() -> &'static Shape {
-            const {
-                &Shape::of::<T>(
-                    4,
-                    Form::Opaque(|bytes| {
-                        matches!(postcard::take_from_bytes::<T>(bytes), Ok((_, [])))
-                    }),
-                )
+            const { &Shape::of::<T>(4, Form::Opaque(is_readable::<T>)) }
+        }
+    }
+
+    fn is_readable<T: DeserializeOwned>(bytes: &[u8]) -> bool {
+        let input = Shallow { bytes: Slice::new(bytes), base: stack_position() };
+        let mut reader = postcard::Deserializer::from_flavor(input);
+        T::deserialize(&mut reader).is_ok() && matches!(reader.finalize(), Ok([]))
+    }
+
+    /// The most stack that reading one value from a file may take.
+    const MAX_STACK: usize = 256 << 10;
+
+    /// Input that ends early if it is read from too deep in the stack. A recursive type reads a byte
+    /// at each level, and serde has no other way to limit how many there are.
+    struct Shallow<'de> {
+        bytes: Slice<'de>,
+        base: usize,
+    }
+
+    #[inline(always)]
+    fn stack_position() -> usize {
+        let local = 0u8;
+        core::ptr::from_ref(core::hint::black_box(&local)).addr()
+    }
+
+    impl<'de> Flavor<'de> for Shallow<'de> {
+        type Remainder = &'de [u8];
+        type Source = &'de [u8];
+
+        fn pop(&mut self) -> postcard::Result<u8> {
+            if stack_position().abs_diff(self.base) > MAX_STACK {
+                return Err(postcard::Error::DeserializeUnexpectedEnd);
             }
+            self.bytes.pop()
+        }
+
+        fn size_hint(&self) -> Option<usize> {
+            self.bytes.size_hint()
+        }
+
+        fn try_take_n(&mut self, len: usize) -> postcard::Result<&'de [u8]> {
+            self.bytes.try_take_n(len)
+        }
+
+        fn finalize(self) -> postcard::Result<&'de [u8]> {
+            self.bytes.finalize()
         }
     }
 }

@@ -9,6 +9,7 @@ use super::{Codec, Flat, HasBytes, ReadOnce, Rebuilds};
 use crate::RestoreError;
 use crate::model::arena::{Reader, Writer};
 use crate::model::collection::Collection;
+use crate::model::error::Refusal;
 use crate::model::shape::{Care, Shape};
 
 /// A value that can be read and written through `&self`.
@@ -167,6 +168,13 @@ impl<I: Interior, C: Codec<I::Inner>> Codec<I> for Guarded<C> {
         let Some(value) = value.filter(|_| !C::FIXED) else { return self.0.check(None) };
         let mut result = Ok(());
         value.read(|inner| result = self.0.check(Some(inner)));
+        result
+    }
+
+    fn check_file(value: &I, record: &[u8], tail: &mut Reader<'_>) -> Result<(), Refusal> {
+        let record = ReadOnce::<I::Inner, C>::record(record, tail);
+        let mut result = Ok(());
+        value.read(|inner| result = C::check_file(inner, record, tail));
         result
     }
 

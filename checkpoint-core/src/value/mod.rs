@@ -19,7 +19,6 @@ mod product;
 mod scalar;
 mod text;
 pub mod transform;
-pub mod walk;
 mod with;
 
 use core::marker::PhantomData;

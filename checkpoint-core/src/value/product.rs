@@ -8,6 +8,7 @@ use super::{Codec, Flat, HasBytes, Rebuilds, Scalar};
 use crate::RestoreError;
 use crate::model::arena::{Reader, Writer};
 use crate::model::collection::Collection;
+use crate::model::error::Refusal;
 use crate::model::shape::{Field, Form, Shape, Variant};
 use crate::model::table::Slot;
 
@@ -46,6 +47,12 @@ macro_rules! product {
             #[inline]
             fn check(&self, value: Option<&$ty>) -> Result<(), RestoreError> {
                 $(self.0.$index.check(value.map(|value| &value.$field))?;)*
+                Ok(())
+            }
+
+            fn check_file(value: &$ty, record: &[u8], tail: &mut Reader<'_>) -> Result<(), Refusal> {
+                let mut record = Reader::new(record);
+                $($c::check_file(&value.$field, record.take($c::SIZE), tail)?;)*
                 Ok(())
             }
 

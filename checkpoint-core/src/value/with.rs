@@ -1,6 +1,7 @@
 //! Saving through the user's own functions.
 
 use alloc::collections::VecDeque;
+use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt;
 use core::marker::PhantomData;
@@ -8,6 +9,7 @@ use core::ops::RangeInclusive;
 
 use super::{Codec, Flat, HasBytes, ReadOnce, Rebuilds, whole};
 use crate::model::arena::{Reader, Writer};
+use crate::model::error::Refusal;
 use crate::model::shape::{Care, Shape};
 use crate::{Checkpoint, Whole};
 
@@ -77,6 +79,34 @@ pub trait With<T = Self> {
 
     /// Writes the state back, at a restore.
     fn set(value: &mut T, state: Self::State);
+
+    /// Says whether `set` could give `value` a state that comes from a file, which a patch or an edit
+    /// may have made unfit. A load asks before it changes anything, and fails with the reason.
+    ///
+    /// # Errors
+    ///
+    /// Never, by default.
+    ///
+    /// ```
+    /// use checkpoint_core::With;
+    ///
+    /// struct Animator { clips: Vec<String>, playing: usize }
+    ///
+    /// impl With for Animator {
+    ///     type State = usize;
+    ///     fn get(animator: &Self) -> usize { animator.playing }
+    ///     fn set(animator: &mut Self, clip: usize) { animator.playing = clip }
+    ///
+    ///     fn check(animator: &Self, clip: &usize) -> Result<(), String> {
+    ///         animator.clips.get(*clip).map(drop).ok_or(format!("there is no clip {clip}"))
+    ///     }
+    /// }
+    ///
+    /// assert!(Animator::check(&Animator { clips: vec![], playing: 0 }, &3).is_err());
+    /// ```
+    fn check(_value: &T, _state: &Self::State) -> Result<(), String> {
+        Ok(())
+    }
 
     #[doc(hidden)]
     fn build(_: Self::State) -> Option<T> {
@@ -230,6 +260,10 @@ impl<A: With<T>, T> Codec<T> for Via<A, T> {
         if !Self::PLAIN {
             out.value(&mut self.0, &A::get(value));
         }
+    }
+
+    fn check_file(value: &T, record: &[u8], tail: &mut Reader<'_>) -> Result<(), Refusal> {
+        Ok(A::check(value, &Self::default().state(record, tail))?)
     }
 
     #[inline]

@@ -6,6 +6,7 @@ use macroquad::prelude::*;
 use runner_game::{DT, Outcome};
 
 use crate::canvas::{BONE, DANGER, GILT, MINT, NIGHT, STONE};
+use crate::saves::{SLOT_NAMES, Saves, Summary};
 use crate::session::{Phase, Session};
 
 const MARGIN: f32 = 28.0;
@@ -47,6 +48,10 @@ pub fn draw(session: &Session) {
     timeline(session);
     text(KEYS, [middle, screen_height() - 14.0], 16, Align::Center, STONE);
 
+    if session.phase == Phase::Ready {
+        slots(&session.saves);
+    }
+
     let banner = match session.phase {
         Phase::Ready => Some(("CHECKPOINT", "SPACE to run, C to continue".to_owned())),
         Phase::Finished => {
@@ -76,6 +81,30 @@ pub fn draw(session: &Session) {
             MINT,
         );
     }
+}
+
+/// The menu, which is read from the saves' headers.
+fn slots(saves: &Saves) {
+    const WIDTH: f32 = 220.0;
+    let top = 0.3 * screen_height() + 108.0;
+    for (index, name) in SLOT_NAMES.iter().enumerate() {
+        let middle = screen_width() / 2.0 + (index as f32 - 1.0) * (WIDTH + 16.0);
+        let (title, detail) = match saves.summary(index) {
+            None => ("empty".into(), String::new()),
+            Some(Err(_)) => ("unreadable".into(), String::new()),
+            Some(Ok(Summary { flag, score, seconds, stress })) => {
+                let level = if *stress { ", stress" } else { "" };
+                (format!("flag {flag}"), format!("{score} points, {seconds:.0} s{level}"))
+            }
+        };
+        let color = if index == saves.chosen { GILT } else { STONE };
+        draw_rectangle(middle - WIDTH / 2.0, top, WIDTH, 68.0, NIGHT.with_alpha(0.85));
+        draw_rectangle_lines(middle - WIDTH / 2.0, top, WIDTH, 68.0, 2.0, color);
+        text(&format!("{name}: {title}"), [middle, top + 32.0], 32, Align::Center, color);
+        text(&detail, [middle, top + 54.0], 16, Align::Center, BONE);
+    }
+    let keys = "1 2 3 choose a slot   DELETE empty it";
+    text(keys, [screen_width() / 2.0, top + 88.0], 16, Align::Center, STONE);
 }
 
 fn figures(session: &Session) {

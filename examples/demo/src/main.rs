@@ -2,6 +2,7 @@
 
 mod canvas;
 mod hud;
+mod saves;
 mod scene;
 mod session;
 mod sparks;
@@ -12,14 +13,15 @@ use std::process::ExitCode;
 use macroquad::prelude::*;
 use runner_game::{Autopilot, DT, Outcome};
 
+use self::saves::Saves;
 use self::session::{Phase, Session};
 use self::sparks::Sparks;
 
 const USAGE: &str = "\
-usage: checkpoint-demo [--stress] [--save FILE] [--autoplay] [--screenshot FILE [--frames N]]
+usage: checkpoint-demo [--stress] [--saves FOLDER] [--autoplay] [--screenshot FILE [--frames N]]
 
   --stress            start with 100,000 objects
-  --save FILE         where Continue is kept (runner.save)
+  --saves FOLDER      where the slots are kept (checkpoint-demo, in the user's data folder)
   --autoplay          let a script play
   --screenshot FILE   write a PNG after N frames (420), and quit";
 
@@ -28,10 +30,14 @@ const REWIND_SPEED: usize = 2;
 
 struct Options {
     stress: bool,
-    save: PathBuf,
+    saves: PathBuf,
     autoplay: bool,
     screenshot: Option<String>,
     frames: u32,
+}
+
+fn save_folder() -> PathBuf {
+    dirs::data_dir().unwrap_or_default().join("checkpoint-demo")
 }
 
 fn options() -> Result<Options, String> {
@@ -39,7 +45,7 @@ fn options() -> Result<Options, String> {
     let mut parse = || -> Result<_, pico_args::Error> {
         Ok(Options {
             stress: arguments.contains("--stress"),
-            save: arguments.opt_value_from_str("--save")?.unwrap_or("runner.save".into()),
+            saves: arguments.opt_value_from_str("--saves")?.unwrap_or_else(save_folder),
             autoplay: arguments.contains("--autoplay"),
             screenshot: arguments.opt_value_from_str("--screenshot")?,
             frames: arguments.opt_value_from_str("--frames")?.unwrap_or(420),
@@ -93,7 +99,8 @@ impl Script {
 }
 
 async fn run(options: Options) {
-    let (mut session, mut sparks) = (Session::new(options.stress, options.save), Sparks::default());
+    let (mut session, mut sparks) =
+        (Session::new(options.stress, options.saves), Sparks::default());
     let mut script = options.autoplay.then(Script::default);
     // A press counts for a few frames, so that a jump just before landing is not lost.
     let (mut owed, mut jump) = (0.0, 0u8);
@@ -107,6 +114,11 @@ async fn run(options: Options) {
                 KeyCode::C => session.resume(),
                 KeyCode::N => session.restart(session.stress),
                 KeyCode::S => session.restart(!session.stress),
+                _ if session.phase != Phase::Ready => {}
+                KeyCode::Key1 => session.with_saves(|saves| saves.choose(0)),
+                KeyCode::Key2 => session.with_saves(|saves| saves.choose(1)),
+                KeyCode::Key3 => session.with_saves(|saves| saves.choose(2)),
+                KeyCode::Delete => session.with_saves(Saves::delete),
                 _ => {}
             }
         }

@@ -1,12 +1,13 @@
-//! Everything that the demo does with the library: flags, rewind and the save file.
+//! Everything that the demo does with the library: flags, rewind and Continue.
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
-use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use checkpoint_core::{AnyId, Events, History, Snapshot, file};
-use runner_game::{Flag, Level, Outcome};
+use runner_game::{DT, Flag, Level, Outcome};
+
+use crate::saves::{Saves, Summary};
 
 const OBJECTS: usize = 1_000;
 const STRESS_OBJECTS: usize = 100_000;
@@ -56,8 +57,7 @@ pub struct Session {
     /// Where the knight died, until the sparks take it.
     pub death: Option<[f32; 2]>,
     pub notice: Option<(String, Instant)>,
-    path: PathBuf,
-    writer: Option<JoinHandle<Result<(), file::Error>>>,
+    pub saves: Saves,
 }
 
 fn build(stress: bool) -> Level {
@@ -73,7 +73,7 @@ fn timed(work: impl FnOnce()) -> Option<Duration> {
 }
 
 impl Session {
-    pub fn new(stress: bool, path: PathBuf) -> Self {
+    pub fn new(stress: bool, folder: PathBuf) -> Self {
         let mut level = build(stress);
         let mut session = Self {
             events: level.world.subscribe(),
@@ -89,16 +89,17 @@ impl Session {
             flag_bytes: 0,
             death: None,
             notice: None,
-            path,
-            writer: None,
+            saves: Saves::new(folder),
         };
         session.begin();
+        session.with_saves(Saves::refresh);
         session
     }
 
     pub fn restart(&mut self, stress: bool) {
         self.stress = stress;
         self.enter(build(stress));
+        self.with_saves(Saves::refresh);
     }
 
     /// Plays one frame. `on_death` sees the level before it is put back.
@@ -118,9 +119,7 @@ impl Session {
             Some(Outcome::Flag(_)) | None => {}
         }
         self.record(outcome);
-        if self.writer.as_ref().is_some_and(JoinHandle::is_finished) {
-            self.finish_writing();
-        }
+        self.with_saves(|saves| saves.autosave.poll().map(drop));
         outcome
     }
 
@@ -143,12 +142,12 @@ impl Session {
 
     /// Continue: loads the last flag that was written, over a freshly built level.
     pub fn resume(&mut self) {
-        self.finish_writing();
-        let mut level = build(self.stress);
-        match file::load(self.file(), &mut level) {
-            Ok(()) => {
+        match self.saves.load(build) {
+            Ok((level, stress, loaded)) => {
+                self.stress = stress;
                 self.enter(level);
-                self.say(format!("Continuing from flag {}", self.last_flag()));
+                let source = if loaded.damage.is_some() { " in the backup" } else { "" };
+                self.say(format!("Continuing from flag {}{source}", self.last_flag()));
             }
             Err(error) => self.say(format!("Cannot continue: {error}")),
         }
@@ -203,30 +202,26 @@ impl Session {
         self.moments.drain(..self.moments.len() - self.history.len());
     }
 
-    fn file(&self) -> PathBuf {
-        if self.stress { self.path.with_added_extension("stress") } else { self.path.clone() }
-    }
-
-    /// Only the capture happens in the frame.
     fn write_file(&mut self) {
-        self.finish_writing();
-        let (capture, path) = (file::Format::new().capture(&self.level), self.file());
-        self.writer = Some(thread::spawn(move || capture?.write(path)));
+        let summary = Summary {
+            flag: self.last_flag(),
+            score: self.level.score,
+            seconds: self.level.frame as f32 * DT,
+            stress: self.stress,
+        };
+        if let Err(error) = self.saves.save(&self.level, &summary) {
+            self.say(format!("Not saved: {error}"));
+        }
     }
 
-    fn finish_writing(&mut self) {
-        if let Some(Ok(Err(error))) = self.writer.take().map(JoinHandle::join) {
-            self.say(format!("Not saved to disk: {error}"));
+    /// Shows the error, if `action` fails.
+    pub fn with_saves(&mut self, action: impl FnOnce(&mut Saves) -> Result<(), file::Error>) {
+        if let Err(error) = action(&mut self.saves) {
+            self.say(format!("Trouble with the saves: {error}"));
         }
     }
 
     fn say(&mut self, text: String) {
         self.notice = Some((text, Instant::now()));
-    }
-}
-
-impl Drop for Session {
-    fn drop(&mut self) {
-        self.finish_writing();
     }
 }

@@ -181,7 +181,8 @@ fn a_save_follows_a_patch_to_the_level_and_its_types() {
         for name in names {
             let id = world.spawn();
             world.set(id, Some(Name(name.to_string())));
-            world.labels.set_key(id, name);
+            let index = id.slot() as usize;
+            world.labels.set_key(index, world.slots[index], name);
         }
         file::mark_built(&mut world).unwrap();
         world

@@ -100,7 +100,7 @@ impl<C: Whole + 'static> AnyComponents for Components<C> {
 
 #[derive(Default)]
 pub struct World {
-    slots: Vec<Slot>,
+    pub slots: Vec<Slot>,
     saved_slots: Lock<Store<Slot>>,
     columns: Vec<Box<dyn AnyComponents>>,
     timeline: Lock<Timeline>,
@@ -217,6 +217,11 @@ impl Load for World {
 
     fn write(&self, column: usize, slot: usize, out: &mut Writer) {
         self.columns[column].write(slot, out);
+    }
+
+    /// Whole components have no `With` in them.
+    fn check_file(&self, _: usize, _: usize, _: &[u8]) -> Result<(), Refusal> {
+        Ok(())
     }
 
     fn clear_except(&mut self, stays: &[bool], generations: &[Word]) {

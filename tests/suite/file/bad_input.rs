@@ -3,18 +3,18 @@
 use std::collections::BTreeSet;
 use std::num::NonZero;
 
-use checkpoint_core::file::{self, Error, Format};
+use checkpoint_core::file::{self, Error};
 use checkpoint_core::{AnyId, Checkpoint, Pool, Portable, Registry};
 use fastrand::Rng;
 
-use super::hostile::{ASSETS, exercise, reseal};
+use super::hostile::{ASSETS, as_format_1, exercise, reseal};
 use super::world::{Plan, World};
 
 fn played(seed: u64) -> Vec<u8> {
     let (mut world, mut rng) = (World::build(&ASSETS, true), Rng::with_seed(seed));
     world.stats.scramble(&mut rng);
     (0..25).for_each(|_| world.play(&mut rng));
-    file::to_bytes(&world).unwrap()
+    world.to_bytes()
 }
 
 /// The error for `bytes`, which must leave the level as it was.
@@ -29,7 +29,7 @@ fn refusal(bytes: &[u8]) -> Error {
 
 /// A save of `value` in which the first `old` bytes after the header have become `new`.
 fn forged<T: Portable>(value: &T, old: &[u8], new: &[u8]) -> Vec<u8> {
-    let mut bytes = file::to_bytes(value).unwrap();
+    let mut bytes = as_format_1(&file::to_bytes(value).unwrap());
     let at = 40 + bytes[40..].windows(old.len()).position(|window| window == old).unwrap();
     bytes[at..at + new.len()].copy_from_slice(new);
     reseal(&mut bytes);
@@ -69,12 +69,13 @@ fn foreign_and_newer_files_are_told_apart() {
         matches!(refusal(&file::to_bytes(&Plan::Rest).unwrap()), Error::WrongType { saved, .. } if saved == "Plan")
     );
 
-    let newer = Format::new().version(4).capture(&World::build(&ASSETS, true)).unwrap();
-    let mut bytes = newer.into_bytes().unwrap();
-    assert!(matches!(refusal(&bytes), Error::NewerGame { saved: 4, game: 0 }));
-    bytes[8] = 2;
+    let mut bytes = World::build(&ASSETS, true).to_bytes();
+    bytes[12] = 4;
     reseal(&mut bytes);
-    assert!(matches!(refusal(&bytes), Error::NewerFormat(2)));
+    assert!(matches!(refusal(&bytes), Error::NewerGame { saved: 4, game: 0 }));
+    bytes[8] = 3;
+    reseal(&mut bytes);
+    assert!(matches!(refusal(&bytes), Error::NewerFormat(3)));
 }
 
 #[test]
@@ -120,6 +121,7 @@ fn a_value_outside_its_types_limits_names_the_field() {
 fn links_that_are_no_tree_are_refused() {
     let chain = || {
         let mut world = Registry::new();
+        world.register::<()>();
         let root = world.spawn(());
         world.spawn_child(root, ());
         world
@@ -143,7 +145,9 @@ fn a_length_is_not_trusted() {
 
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("sparse.save");
-    std::fs::File::create(&path).unwrap().set_len(file::MAX_BYTES as u64 + 1).unwrap();
+    let mut sparse = std::fs::File::create(&path).unwrap();
+    std::io::Write::write_all(&mut sparse, b"CHKPOINT").unwrap();
+    sparse.set_len(file::MAX_BYTES as u64 + 1).unwrap();
     assert!(matches!(file::load(&path, &mut 0u8), Err(Error::TooLarge)));
 }
 
@@ -202,9 +206,11 @@ fn nothing_is_saved_that_could_not_be_loaded() {
 
 #[test]
 fn mutated_files_never_panic_or_half_load() {
-    let (saves, mut rng) = ([0, 1, 2].map(played), Rng::with_seed(1));
+    let saves =
+        [played(0), as_format_1(&played(0)), as_format_1(&played(1)), as_format_1(&played(2))];
+    let mut rng = Rng::with_seed(1);
     let mut outcomes = BTreeSet::new();
-    for _ in 0..1000 {
+    for _ in 0..1300 {
         let mut bytes = rng.choice(&saves).unwrap().clone();
         for _ in 0..rng.u8(1..3) {
             let (at, from) = (rng.usize(24..bytes.len() - 8), rng.usize(..bytes.len() - 8));
@@ -218,4 +224,62 @@ fn mutated_files_never_panic_or_half_load() {
         outcomes.insert(exercise(&bytes));
     }
     assert_eq!(outcomes.len(), 2);
+}
+
+#[test]
+fn compressed_contents_cannot_expand_past_the_limit() {
+    let zeros = lz4_flex::block::compress(&[0; 1 << 17]);
+    let lengths = |numbers: &[usize]| {
+        Vec::from_iter(numbers.iter().flat_map(|&number| (number as u32).to_le_bytes()))
+    };
+    let directory = [&[2, 1, 0], &lengths(&[1 << 17, zeros.len()])[..]].concat().repeat(8193);
+    let start = &file::to_bytes(&0u8).unwrap()[..24];
+    let mut bomb =
+        [start, &zeros.repeat(8193), &directory, &lengths(&[directory.len(), 0, 0, 0, 0])].concat();
+    reseal(&mut bomb);
+    let memory = allocation_counter::measure(|| {
+        assert!(matches!(file::from_bytes(&bomb, &mut 0u8), Err(Error::TooLarge)));
+    });
+    assert!(memory.bytes_max < 1 << 20, "{memory:?}");
+}
+
+#[test]
+fn records_of_any_size_and_number_are_compressed_as_documented() {
+    fn check<const SIZE: usize>(rng: &mut Rng) {
+        let counts = [15, 16, 100, 1000, (1 << 17) / SIZE + 1];
+        for (count, noise) in
+            counts.into_iter().flat_map(|count| [1, 3, 9].map(|noise| (count, noise)))
+        {
+            let mut byte = |at: usize| if at % 9 < noise { rng.u8(..) } else { 7 };
+            let records: Vec<[u8; SIZE]> =
+                (0..count).map(|_| std::array::from_fn(&mut byte)).collect();
+            let bytes = file::to_bytes(&records).unwrap();
+            for bytes in [as_format_1(&bytes), bytes] {
+                let mut loaded = Vec::<[u8; SIZE]>::new();
+                file::from_bytes(&bytes, &mut loaded).unwrap();
+                assert!(loaded == records, "{count} of {SIZE} bytes");
+            }
+        }
+    }
+    for check in
+        [check::<2>, check::<4>, check::<7>, check::<8>, check::<16>, check::<17>, check::<67>]
+    {
+        check(&mut Rng::with_seed(1));
+    }
+}
+
+#[test]
+fn a_recursive_serde_field_cannot_overflow_the_stack() {
+    #[derive(serde::Serialize, serde::Deserialize)]
+    struct Chain(Option<Box<Chain>>);
+    #[derive(Checkpoint)]
+    #[checkpoint(alias = "Edited")]
+    struct Game(#[checkpoint(with = checkpoint_core::Serde)] Chain);
+    #[derive(Checkpoint)]
+    struct Edited(#[checkpoint(with = checkpoint_core::Serde)] [[[u8; 32]; 32]; 32]);
+
+    let edited = file::to_bytes(&Edited([[[1; 32]; 32]; 32])).unwrap();
+    let error = file::from_bytes(&edited, &mut Game(Chain(None))).unwrap_err();
+    assert!(matches!(&error, Error::Incompatible { field, .. } if field == "Game.0"), "{error}");
+    assert!(file::to_bytes(&Game(Chain(Some(Box::new(Chain(None)))))).is_ok());
 }

@@ -1,70 +1,181 @@
-//! Writers that fail or die half way, as real processes.
+//! Backups, files that are set aside, and writers that fail or die half way, as real processes.
 
+use std::collections::BTreeSet;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::{env, fs};
 
 use checkpoint_core::file::{self, Error};
+use tempfile::TempDir;
 
 const PATH: &str = "CHECKPOINT_TEST_SAVE";
-const LEN: usize = 4 << 20;
 
-/// The child: saves over the file until it fails or is killed.
+/// A state that does not compress, and whose first byte names it.
+fn tiles(name: u8, len: usize) -> Vec<u8> {
+    let mut tiles = vec![name; len];
+    fastrand::Rng::with_seed(name.into()).fill(&mut tiles[1..]);
+    tiles
+}
+
+/// The name of the whole save that a load of `path` gives.
+fn name_of(path: &Path) -> u8 {
+    let mut loaded = Vec::<u8>::new();
+    file::load(path, &mut loaded).unwrap();
+    assert!(loaded == tiles(loaded[0], loaded.len()));
+    loaded[0]
+}
+
+fn files(folder: &TempDir) -> BTreeSet<String> {
+    fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+        .collect()
+}
+
+/// The child: saves a state of `LEN` bytes once, and exits with 42 if the disk refuses it.
 #[test]
 #[ignore = "run by the other tests here, as a child process"]
 fn writer() {
     let Some(path) = env::var_os(PATH) else { return };
-    let error = (2..=u8::MAX).cycle().find_map(|fill| file::save(&path, &vec![fill; LEN]).err());
-    std::process::exit(if matches!(error, Some(Error::Io(_))) { 42 } else { 1 });
+    let result = file::save(path, &tiles(9, env::var("LEN").unwrap().parse().unwrap()));
+    std::process::exit(if matches!(result, Err(Error::Io(_))) {
+        42
+    } else {
+        i32::from(result.is_err())
+    });
 }
 
-fn start_writer(path: &Path, setup: &str) -> std::process::Child {
-    let script = format!("{setup} exec \"$0\" --ignored --exact file::disk::writer");
+fn start_writer(path: &Path, len: usize, setup: &str) -> Child {
+    let script = format!("ulimit -c 0; {setup} exec \"$0\" --ignored --exact file::disk::writer");
     let mut shell = Command::new("sh");
-    shell.args(["-c", &script]).arg(env::current_exe().unwrap()).env(PATH, path);
-    shell.stdout(Stdio::null()).spawn().unwrap()
+    shell.args(["-c", &script]).arg(env::current_exe().unwrap());
+    shell.env(PATH, path).env("LEN", len.to_string()).stdout(Stdio::null()).spawn().unwrap()
 }
 
-/// The byte that the whole save at `path` is filled with.
-fn fill_of(path: &Path) -> u8 {
-    let mut tiles = Vec::<u8>::new();
-    file::load(path, &mut tiles).unwrap();
-    assert!(tiles == vec![tiles[0]; LEN]);
-    tiles[0]
-}
-
-/// A limit on file size makes `write` fail part of the way through, as a full disk does.
+/// A save writes up to three files: one that it sets aside, the backup, and its own. A limit on file
+/// size stops it in whichever of them is large. That kills it, or else fails as a full disk does.
 #[test]
-fn a_write_that_runs_out_of_room_leaves_the_previous_save_and_nothing_else() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("slot.save");
-    file::save(&path, &vec![1u8; LEN]).unwrap();
-    let status = start_writer(&path, "trap '' XFSZ; ulimit -f 1000;").wait().unwrap();
-    assert_eq!(status.code(), Some(42));
-    assert_eq!((fill_of(&path), fs::read_dir(&folder).unwrap().count()), (1, 1));
-}
+fn a_kill_or_a_full_disk_at_each_step_of_a_save_loses_nothing() {
+    for (large, is_killed) in (0..3).flat_map(|large| [(large, true), (large, false)]) {
+        let len = |step| if step == large { 1 << 20 } else { 100 };
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("slot.save");
+        let backup = folder.path().join("slot.save.bak");
+        file::save(&path, &tiles(1, len(1))).unwrap();
+        let unknown = tiles(2, len(0));
+        fs::write(&backup, &unknown).unwrap();
 
-#[test]
-fn a_kill_in_mid_write_leaves_a_whole_save() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("slot.save");
-    file::save(&path, &vec![1u8; LEN]).unwrap();
-    let files = || fs::read_dir(&folder).unwrap().count();
-    // A temporary file that outlives its writer proves that the kill came in the middle.
-    while files() < 4 {
-        let (before, mut child) = (files(), start_writer(&path, ""));
-        while files() == before {
-            assert_eq!(child.try_wait().unwrap(), None);
-        }
-        child.kill().unwrap();
-        child.wait().unwrap();
-        assert!(fill_of(&path) > 0);
+        let setup = if is_killed { "ulimit -f 500;" } else { "trap '' XFSZ; ulimit -f 500;" };
+        let status = start_writer(&path, len(2), setup).wait().unwrap();
+        assert_eq!(status.code(), (!is_killed).then_some(42), "step {large}");
+        assert_eq!(name_of(&path), 1);
+        assert_eq!(files(&folder).iter().any(|name| name.starts_with('.')), is_killed);
+
+        file::save(&path, &tiles(3, 100)).unwrap();
+        assert_eq!((name_of(&path), name_of(&backup)), (3, 1));
+        let [_, _, kept] = &Vec::from_iter(files(&folder))[..] else {
+            panic!("{:?}", files(&folder))
+        };
+        assert!(fs::read(folder.path().join(kept)).unwrap() == unknown);
     }
 }
 
 #[test]
-fn a_missing_file_is_told_from_a_missing_folder_to_write_in() {
-    let path = tempfile::tempdir().unwrap().path().join("slot.save");
+fn kills_at_any_moment_leave_whole_saves_and_no_pile_of_files() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("slot.save");
+    let mut rng = fastrand::Rng::with_seed(1);
+    for round in 0..20 {
+        file::save(&path, &tiles(1, (1 << 18) + round)).unwrap();
+        let before = files(&folder);
+        assert!(before.len() <= 2, "{before:?}");
+        let mut child = start_writer(&path, 1 << 18, "");
+        while files(&folder) == before && child.try_wait().unwrap().is_none() {}
+        std::thread::sleep(std::time::Duration::from_micros(rng.u64(..3000)));
+        child.kill().unwrap();
+        child.wait().unwrap();
+        assert!([1, 9].contains(&name_of(&path)));
+    }
+}
+
+#[test]
+fn a_damaged_save_gives_way_to_its_backup_and_never_replaces_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("slot.save");
+    [1u8, 2, 2].iter().for_each(|score| file::save(&path, score).unwrap());
+    for damaged in [&b""[..], b"CHKP", &[0; 90]] {
+        fs::write(&path, damaged).unwrap();
+        let mut score = 0u8;
+        let loaded = file::load(&path, &mut score).unwrap();
+        assert!(score == 1 && loaded.to_string().starts_with("loaded the backup, because"));
+        file::save(&path, &3u8).unwrap();
+    }
+    assert_eq!(files(&folder).len(), 4);
+}
+
+#[test]
+fn a_save_that_a_load_refused_outlives_any_number_of_saves() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("slot.save");
+    file::save(&path, &500u32).unwrap();
+    for _ in 0..2 {
+        assert!(matches!(file::load(&path, &mut 0u8), Err(Error::Incompatible { .. })));
+    }
+    (0..5u8).for_each(|score| file::save(&path, &score).unwrap());
+
+    let [_, _, kept] = &Vec::from_iter(files(&folder))[..] else { panic!("{:?}", files(&folder)) };
+    let mut gems = 0u32;
+    file::load(folder.path().join(kept), &mut gems).unwrap();
+    assert_eq!(gems, 500);
+}
+
+#[test]
+fn past_the_limit_of_files_set_aside_nothing_is_overwritten() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("slot.save");
+    for number in 0..file::MAX_SET_ASIDE {
+        fs::write(folder.path().join(format!("slot.save.kept-{number:016x}")), "").unwrap();
+    }
+    fs::write(&path, "mine").unwrap();
+    assert!(matches!(file::save(&path, &0u8), Err(Error::TooManySetAside { .. })));
+    assert_eq!(fs::read(&path).unwrap(), b"mine");
+}
+
+#[test]
+fn a_link_is_written_through_and_permissions_stay() {
+    let folder = tempfile::tempdir().unwrap();
+    let link = folder.path().join("slot.save");
+    let target = folder.path().join("cloud/real.save");
+    symlink("cloud/real.save", &link).unwrap();
+    file::save(&link, &tiles(1, 9)).unwrap();
+    fs::set_permissions(&target, fs::Permissions::from_mode(0o600)).unwrap();
+    file::save(&link, &tiles(2, 9)).unwrap();
+    assert!(link.is_symlink() && name_of(&target) == 2);
+    for private in [target.clone(), target.with_added_extension("bak")] {
+        assert_eq!(fs::metadata(private).unwrap().permissions().mode() & 0o777, 0o600);
+    }
+}
+
+#[test]
+fn a_missing_folder_is_made_and_a_failed_save_leaves_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("studio/game/slot.save");
     assert!(matches!(file::load(&path, &mut 0u8), Err(Error::NotFound)));
-    assert!(matches!(file::save(&path, &0u8), Err(Error::Io(_))));
+    file::save(&path, &tiles(1, 9)).unwrap();
+    assert_eq!(name_of(&path), 1);
+
+    assert!(matches!(file::save(folder.path().join("studio"), &0u8), Err(Error::Io(_))));
+    assert_eq!(files(&folder).len(), 1);
+}
+
+#[test]
+fn a_large_file_that_is_no_save_is_refused_by_its_first_bytes() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("film.save");
+    fs::File::create(&path).unwrap().set_len(900 << 20).unwrap();
+    let memory = allocation_counter::measure(|| {
+        assert!(matches!(file::load(&path, &mut 0u8), Err(Error::Foreign)));
+    });
+    assert!(memory.bytes_max < 100_000, "{memory:?}");
 }

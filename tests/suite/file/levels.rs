@@ -5,9 +5,7 @@ use std::time::Instant;
 
 use checkpoint_core::file::{self, Error, Format};
 use checkpoint_core::inspect::{self, checksum};
-use checkpoint_core::{
-    AnyId, Checkpoint, Event, History, Id, Object, Pool, Registry, Snapshot, Transform,
-};
+use checkpoint_core::{AnyId, Checkpoint, Event, History, Id, Pool, Registry, Snapshot, Transform};
 use fastrand::Rng;
 
 use super::world::{Bullet, Coin, Enemy, World};
@@ -22,7 +20,7 @@ fn played(keyed: bool, rng: &mut Rng) -> World {
 }
 
 fn load(from: &World, over: &mut World) -> Result<(), Error> {
-    World::format().from_bytes(&file::to_bytes(from)?, over)
+    World::format().from_bytes(&from.to_bytes(), over).map(drop)
 }
 
 #[test]
@@ -250,21 +248,33 @@ fn a_load_keeps_the_levels_own_objects_and_reports_only_what_changed() {
 #[test]
 fn an_object_that_cannot_be_built_is_named_with_the_fix() {
     let sprites = Sprites::default();
+    let format = Format::new().local_constructor(
+        |doors: &mut Pool<Door>| doors,
+        |_| Ok(Door { open: false, sprite: sprites.load() }),
+    );
     let refusal = |played: &Pool<Door>, mut over: Pool<Door>| {
-        file::from_bytes(&file::to_bytes(played).unwrap(), &mut over).unwrap_err().to_string()
+        let bytes = format.capture(played).unwrap().into_bytes().unwrap();
+        file::from_bytes(&bytes, &mut over).unwrap_err().to_string()
     };
     let (mut played, mut stale) = (doors(&sprites, 1), doors(&sprites, 1));
     stale.clear();
     assert!(refusal(&played, stale).contains("build the level afresh"));
     played.spawn(Door { open: true, sprite: sprites.load() });
-    let message = refusal(&played, doors(&sprites, 1));
-    assert!(
-        message.starts_with("`[Door 1]`") && message.contains("Format::constructor"),
-        "{message}"
-    );
+    for message in
+        [refusal(&played, doors(&sprites, 1)), file::to_bytes(&played).unwrap_err().to_string()]
+    {
+        assert!(
+            message.starts_with("`[Door 1]`") && message.contains("Format::constructor"),
+            "{message}"
+        );
+    }
+    let empty = file::to_bytes(&doors(&sprites, 0)).unwrap_err().to_string();
+    assert!(empty.starts_with("`[Door]`") && empty.contains("Format::constructor"), "{empty}");
 
     let mut world = Registry::new();
     world.spawn(Bullet(1));
+    assert!(file::to_bytes(&world).unwrap_err().to_string().contains("`register`"));
+    world.register::<Bullet>();
     let error = file::from_bytes(&file::to_bytes(&world).unwrap(), &mut Registry::new());
     assert!(error.unwrap_err().to_string().contains("`register`"));
 }
@@ -282,7 +292,8 @@ fn a_failing_constructor_leaves_the_level_alone_and_drops_what_it_made() {
         },
     );
     let mut fresh = doors(&sprites, 1);
-    let error = format.from_bytes(&file::to_bytes(&played).unwrap(), &mut fresh).unwrap_err();
+    let bytes = format.capture(&played).unwrap().into_bytes().unwrap();
+    let error = format.from_bytes(&bytes, &mut fresh).unwrap_err();
     assert_eq!(error.to_string(), "`Door` cannot be loaded: the save has no `hinge`");
     assert_eq!((fresh.len(), sprites.loaded()), (1, [1].into()));
 }
@@ -337,11 +348,12 @@ fn untracked_objects_keep_their_place_and_not_their_data() {
     played.set_parent(camera, cart).unwrap();
     played[camera].1 = 9;
     let smoke = played.spawn_child(camera, 5u8);
-    let bytes = file::to_bytes(&played).unwrap();
+    assert!(file::to_bytes(&played).unwrap_err().to_string().contains("not tracked"));
+    let format = Format::new().constructor(|world: &mut Registry| world, |_| Ok(3u8));
+    let bytes = format.capture(&played).unwrap().into_bytes().unwrap();
 
     let (mut fresh, ..) = build();
     assert!(file::from_bytes(&bytes, &mut fresh).unwrap_err().to_string().contains("not tracked"));
-    let format = Format::new().constructor(|world: &mut Registry| world, |_| Ok(3u8));
     format.from_bytes(&bytes, &mut fresh).unwrap();
     assert!(fresh.descendants(cart).eq([AnyId::from(camera), smoke.into()]));
     assert_eq!((fresh[camera].1, fresh[smoke], fresh.is_tracked(smoke)), (0, 3, false));
@@ -377,103 +389,22 @@ fn dead_ids_stay_dead_and_distinct_and_an_ambiguous_id_is_refused() {
 }
 
 #[test]
-fn a_registry_is_not_loaded_inside_its_own_loop() {
+fn a_registry_is_neither_loaded_nor_saved_inside_its_own_loop() {
     let mut world = Registry::new();
+    world.register::<u8>();
     world.spawn(1u8);
-    let (bytes, mut refused) = (file::to_bytes(&world).unwrap(), false);
-    world.for_each::<u8>(|_, _, world| refused = file::from_bytes(&bytes, world).is_err());
-    assert!(refused);
-}
-
-#[test]
-fn a_marked_save_loses_nothing_over_objects_that_an_unmarked_one_replaced() {
-    let mut coins = Pool::<u8>::new();
-    for key in [1, 2] {
-        let id = coins.spawn(key);
-        coins.set_key(id, key);
-    }
-    file::mark_built(&mut coins).unwrap();
-    let marked = file::to_bytes(&coins).unwrap();
-
-    file::from_bytes(&file::to_bytes(&Pool::<u8>::new()).unwrap(), &mut coins).unwrap();
-    assert!(coins.is_empty());
-    file::from_bytes(&marked, &mut coins).unwrap();
-    assert!(coins.values().eq(&[1, 2]));
-}
-
-/// Spawns an object of the level.
-fn spawn_keyed<T: Object + 'static>(world: &mut Registry, key: u8, object: T) -> Id<T> {
-    let id = world.spawn(object);
-    world.set_key(id, key);
-    file::mark_built(world).unwrap();
-    id
-}
-
-#[derive(Checkpoint)]
-struct Ruby(u8);
-
-#[derive(Checkpoint)]
-struct Pearl(u8);
-
-#[derive(Checkpoint)]
-#[checkpoint(alias = "Ruby", alias = "Pearl")]
-struct Gem(u8);
-
-#[test]
-fn a_generic_object_keeps_its_record_when_its_argument_is_renamed() {
-    #[derive(Checkpoint)]
-    struct Pickup<T>(T);
-    #[derive(Checkpoint)]
-    #[checkpoint(alias = "Pickup")]
-    struct Item<T>(T);
-
-    let [mut before, mut after] = [(); 2].map(|()| Registry::new());
-    spawn_keyed(&mut before, 1, Pickup(Ruby(9)));
-    let (other, gem) =
-        (spawn_keyed(&mut after, 1, Item(0u8)), spawn_keyed(&mut after, 1, Item(Gem(0))));
-    file::from_bytes(&file::to_bytes(&before).unwrap(), &mut after).unwrap();
-    assert_eq!((after[other].0, after[gem].0.0), (0, 9));
-}
-
-#[test]
-fn types_that_become_one_keep_their_records_unless_their_keys_clash() {
-    let save = |pearl_key| {
-        let mut world = Registry::new();
-        spawn_keyed(&mut world, 1, Ruby(8));
-        spawn_keyed(&mut world, pearl_key, Pearl(9));
-        file::to_bytes(&world).unwrap()
-    };
-    let mut after = Registry::new();
-    let gems = [3, 2, 1].map(|key| spawn_keyed(&mut after, key, Gem(0)));
-    assert!(matches!(file::from_bytes(&save(1), &mut after), Err(Error::Duplicate { .. })));
-    file::from_bytes(&save(2), &mut after).unwrap();
-    assert_eq!(gems.map(|id| after[id].0), [0, 9, 8]);
-}
-
-#[test]
-fn a_dead_id_of_a_type_that_nobody_registered_stays_dead_through_patches() {
-    type Level = (Option<Id<Ruby>>, Registry);
-    let reload = |from: &Level, keys: &[u8]| {
-        let mut level = Level::default();
-        keys.iter().for_each(|&key| _ = spawn_keyed(&mut level.1, key, Pearl(key)));
-        file::from_bytes(&file::to_bytes(from).unwrap(), &mut level).unwrap();
-        level
-    };
-    let mut played = Level::default();
-    spawn_keyed(&mut played.1, 1, Pearl(1));
-    let ruby = played.1.spawn(Ruby(0));
-    played.1.destroy(ruby);
-    played.0 = Some(ruby);
-
-    for mut patched in [reload(&played, &[1, 2]), reload(&reload(&played, &[1]), &[1, 2])] {
-        (0..9).for_each(|_| _ = patched.1.spawn(Ruby(0)));
-        assert!(!patched.1.contains(patched.0.unwrap()));
-    }
+    let bytes = file::to_bytes(&world).unwrap();
+    let mut refused = [false; 2];
+    world.for_each::<u8>(|_, _, world| {
+        refused = [file::from_bytes(&bytes, world).is_err(), file::to_bytes(world).is_err()]
+    });
+    assert_eq!(refused, [true; 2]);
 }
 
 #[test]
 fn loading_an_unmarked_save_does_not_excuse_a_level_from_being_marked() {
     let mut world = Registry::new();
+    world.register::<u8>();
     let camera = world.spawn(1u8);
     file::from_bytes(&file::to_bytes(&world).unwrap(), &mut world).unwrap();
     world.set_tracked(camera, false);

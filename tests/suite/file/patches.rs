@@ -2,22 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Debug;
-use std::num::NonZeroU32;
 
-use checkpoint_core::file::{self, Error, Format};
+use checkpoint_core::file::{self, Error};
 use checkpoint_core::inspect::checksum;
 use checkpoint_core::{Checkpoint, Pool, Portable, Registry};
 
-/// Types with every field saved, and all that a test needs of them.
-macro_rules! saved {
-    ($($item:item)*) => {$(
-        #[derive(checkpoint_core::Checkpoint, Clone, Debug, PartialEq)]
-        #[checkpoint(all)]
-        $item
-    )*};
-}
+use super::hostile::{as_format_1, reseal};
 
-mod v1 {
+pub mod v1 {
     saved! {
         pub struct Hero { pub hp: u8, pub name: String, pub mana: i16, pub bag: Vec<Item>, pub speed: f32 }
         pub enum Item { Key, Potion { doses: u8, label: String }, Coins(u16), Curse }
@@ -34,7 +26,7 @@ fn load<T: Portable>(old: &impl Portable, mut new: T) -> Result<T, Error> {
     let before = checksum(&new);
     let result = file::from_bytes(&file::to_bytes(old)?, &mut new);
     assert!(result.is_ok() || checksum(&new) == before, "a refused load changed the level");
-    result.map(|()| new)
+    result.map(|_| new)
 }
 
 #[track_caller]
@@ -175,7 +167,7 @@ fn a_new_field_keeps_the_built_value_or_else_takes_its_default() {
     assert!(new.values().eq(&[Bat { hp: 2, armour: 9 }, Bat { hp: 3, armour: 5 }]));
 
     mod bare {
-        saved! { pub struct Bat { pub armour: u8 } }
+        saved! { pub struct Bat { pub armour: i8 } }
     }
     let (old, built) = (v1::Bat { hp: 1, percent: 0 }, bare::Bat { armour: 9 });
     assert_eq!(load(&Some(old.clone()), Some(built.clone())).unwrap(), Some(built.clone()));
@@ -208,6 +200,7 @@ fn collections_and_their_types_are_matched_by_name() {
     #[checkpoint(all)]
     struct Level {
         sparks: [Pool<u16>; 2],
+        #[checkpoint(default)]
         added: Pool<u8>,
         #[checkpoint(alias = "world")]
         scene: Registry,
@@ -217,6 +210,7 @@ fn collections_and_their_types_are_matched_by_name() {
     let (mut old, mut new) = (old::Level::default(), Level::default());
     old.removed.spawn(1);
     old.sparks[1].spawn(2);
+    old.world.register::<v1::Bat>();
     old.world.spawn(v1::Bat { hp: 3, percent: 0 });
     new.added.spawn(4);
     new.scene.register::<Vampire>();
@@ -227,46 +221,6 @@ fn collections_and_their_types_are_matched_by_name() {
     assert_eq!(new.scene.single::<Vampire>().unwrap().1.hp, 3);
 
     assert_refused(&Pool::<u8>::new(), Registry::new(), "the level", "from a pool to a registry");
-}
-
-#[test]
-fn migrations_run_on_the_files_that_need_them() {
-    saved! { struct Bat { hp: u8, #[checkpoint(default)] lives: u8 } }
-    let format = Format::new()
-        .migrate(3, "Bat.hp", |old| Ok(old.get::<u8>("hp")? * 2))
-        .migrate(2, "Bat.hp", |old| Ok(old.get::<u8>("hp")? * 20))
-        .migrate(2, "Bat.lives", |old| old.root().get::<u8>("0"));
-    let migrated = |version| {
-        let mut old = (7u8, Pool::from_iter([1, 2].map(|hp| v1::Bat { hp, percent: 0 })));
-        file::mark_built(&mut old).unwrap();
-        let bytes = Format::new().version(version).capture(&old).unwrap().into_bytes().unwrap();
-        let scale = if version < 3 { 20 } else { 1 };
-        let mut new = (0u8, Pool::from_iter([1, 2].map(|hp| Bat { hp: hp * scale, lives: 0 })));
-        format.from_bytes(&bytes, &mut new).unwrap();
-        new.1.values().next_back().map(|bat| (bat.hp, bat.lives)).unwrap()
-    };
-    assert_eq!([1, 2, 3].map(migrated), [(40, 7), (4, 0), (2, 0)]);
-}
-
-#[test]
-fn a_migration_can_replace_a_type_and_is_checked() {
-    saved! { enum Item { Key, Junk(u16) } }
-    let bytes = file::to_bytes(&v1::hero().bag).unwrap();
-    let (mut bag, format) = (Vec::<Item>::new(), Format::new);
-    let replace = |old: file::Record<'_>| {
-        Ok(match old.get("")? {
-            v1::Item::Key => Item::Key,
-            v1::Item::Coins(count) => Item::Junk(count),
-            _ => Item::Junk(0),
-        })
-    };
-    format().migrate(1, "Item", replace).from_bytes(&bytes, &mut bag).unwrap();
-    assert_eq!(bag, [Item::Junk(9), Item::Junk(0), Item::Key]);
-
-    let mistyped = format().migrate(1, "Item", |_| Ok(1u8)).from_bytes(&bytes, &mut bag);
-    assert!(matches!(mistyped, Err(Error::Incompatible { .. })));
-    let misspelt = format().migrate(1, "Iten", replace).from_bytes(&bytes, &mut bag);
-    assert!(matches!(misspelt, Err(Error::Incompatible { field, .. }) if field == "Iten"));
 }
 
 #[test]
@@ -309,27 +263,95 @@ fn a_tuple_struct_that_gains_names_needs_aliases() {
 }
 
 #[test]
-fn a_migration_gets_values_that_are_no_longer_valid() {
-    mod old {
-        saved! {
-            pub struct Game {
-                #[checkpoint(with = checkpoint_core::Serde)] pub window: (u8,),
-                pub lives: u32,
+fn a_field_that_may_have_been_renamed_needs_an_alias_or_a_default() {
+    let old = v1::Bat { hp: 1, percent: 2 };
+    {
+        saved! { struct Bat { hp: u8, share: u8 } }
+        let fix = r#"has `percent` and lacks `Bat.share`, which could hold it; if it was renamed, add `#[checkpoint(alias = "percent")]`"#;
+        assert_refused(&old, Bat { hp: 0, share: 9 }, "Bat", fix);
+    }
+    {
+        saved! { struct Bat { hp: u8, share: Box<u32> } }
+        assert_refused(&old, Bat { hp: 0, share: 9.into() }, "Bat", "alias");
+    }
+    saved! { struct Bat { hp: u8, #[checkpoint(default)] share: u8, name: String } }
+    let mut bat = Bat { hp: 0, share: 9, name: "Bo".into() };
+    let loaded = file::from_bytes(&file::to_bytes(&old).unwrap(), &mut bat).unwrap();
+    assert_eq!(bat, Bat { hp: 1, share: 9, name: "Bo".into() });
+    assert_eq!(loaded.dropped_fields, ["Bat.percent"]);
+    assert_eq!(loaded.filled_fields, ["Bat.name", "Bat.share"]);
+}
+
+#[test]
+fn a_pool_that_has_moved_needs_an_alias() {
+    macro_rules! level {
+        ($module:ident $(, $alias:literal)?) => {
+            mod $module {
+                #[derive(checkpoint_core::Checkpoint, Debug, Default)]
+                pub struct Level { #[checkpoint] pub loot: Loot }
+                #[derive(checkpoint_core::Checkpoint, Debug, Default)]
+                pub struct Loot { #[checkpoint$((alias = $alias))?] pub coins: checkpoint_core::Pool<u8> }
             }
-            pub struct Window { #[checkpoint(with = checkpoint_core::Serde)] pub window: (u8,) }
-        }
+        };
     }
-    saved! {
-        struct Game { #[checkpoint(with = checkpoint_core::Serde)] window: (u8, u8), lives: NonZeroU32 }
+    level!(moved);
+    level!(aliased, "Level.coins");
+    #[derive(Checkpoint)]
+    #[checkpoint(all)]
+    struct Level {
+        coins: Pool<u8>,
     }
-    let format = Format::new().migrate(1, "Game", |game| {
-        let (width,) = game.get::<old::Window>("")?.window;
-        let lives = NonZeroU32::new(game.get("lives")?).unwrap_or(NonZeroU32::MIN);
-        Ok(Game { window: (width, width), lives })
-    });
-    let bytes = file::to_bytes(&old::Game { window: (4,), lives: 0 }).unwrap();
-    let mut game = Game { window: (0, 0), lives: NonZeroU32::MAX };
-    assert!(file::from_bytes(&bytes, &mut game).is_err());
-    format.from_bytes(&bytes, &mut game).unwrap();
-    assert_eq!(game, Game { window: (4, 4), lives: NonZeroU32::MIN });
+    let old = Level { coins: Pool::from_iter([5]) };
+    assert_refused(&old, moved::Level::default(), "loot.coins", r#"alias = "Level.coins""#);
+    let mut level = aliased::Level::default();
+    let loaded = file::from_bytes(&file::to_bytes(&old).unwrap(), &mut level).unwrap();
+    assert!(level.loot.coins.values().eq(&[5]));
+    assert_eq!(loaded.to_string(), "");
+}
+
+#[test]
+fn a_serde_field_survives_the_renaming_of_its_type() {
+    #[derive(serde::Serialize, serde::Deserialize)]
+    struct Colour(u8);
+    #[derive(serde::Serialize, serde::Deserialize)]
+    struct Color(u8);
+    #[derive(Checkpoint)]
+    struct Old(#[checkpoint(with = checkpoint_core::Serde)] Colour);
+    #[derive(Checkpoint)]
+    #[checkpoint(alias = "Old")]
+    struct New(#[checkpoint(with = checkpoint_core::Serde)] Color);
+    assert_eq!(load(&Old(Colour(7)), New(Color(0))).unwrap().0.0, 7);
+}
+
+#[test]
+fn a_type_that_format_1_spelled_with_a_lifetime_is_still_known() {
+    #[derive(Checkpoint)]
+    #[checkpoint(alias = "Label0000")]
+    struct Label<'a> {
+        #[checkpoint]
+        size: u8,
+        #[checkpoint(reset)]
+        text: &'a str,
+    }
+    #[derive(Checkpoint)]
+    struct Label0000 {
+        #[checkpoint]
+        size: u8,
+    }
+
+    let mut old = Registry::new();
+    old.register::<Label0000>();
+    old.spawn(Label0000 { size: 7 });
+    let mut bytes = as_format_1(&file::to_bytes(&old).unwrap());
+    let at = bytes.windows(9).position(|name| name == b"Label0000").unwrap();
+    bytes[at..at + 9].copy_from_slice(b"Label<'_>");
+    reseal(&mut bytes);
+
+    let mut new = Registry::new();
+    new.register::<Label<'static>>();
+    file::from_bytes(&bytes, &mut new).unwrap();
+    assert_eq!(
+        new.single::<Label<'static>>().map(|(_, label)| (label.size, label.text)),
+        Some((7, ""))
+    );
 }

@@ -7,7 +7,7 @@ use checkpoint_core::{AnyId, Checkpoint, Object, Pool, Portable, Registry};
 
 fn load<T: Portable>(mut before: T, mut after: T) -> Result<(), Error> {
     file::mark_built(&mut before)?;
-    file::from_bytes(&file::to_bytes(&before)?, &mut after)
+    file::from_bytes(&file::to_bytes(&before)?, &mut after).map(drop)
 }
 
 /// The same two load, and so do two alike that are retuned; swapped, they are refused.

@@ -107,6 +107,10 @@ impl World {
         )
     }
 
+    pub fn to_bytes(&self) -> Vec<u8> {
+        Self::format().capture(self).unwrap().into_bytes().unwrap()
+    }
+
     /// Makes one random change.
     pub fn play(&mut self, rng: &mut Rng) {
         let Self { stats, plan, coins, sparks, scene } = self;

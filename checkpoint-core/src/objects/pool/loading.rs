@@ -7,6 +7,7 @@ use core::fmt::Display;
 use super::Pool;
 use crate::model::arena::{Reader, Writer};
 use crate::model::codec::{Codec, whole};
+use crate::model::error::Refusal;
 use crate::model::load::{Holds, Labels, Load, Spot};
 use crate::model::shape::Shape;
 use crate::model::table::{Role, Slot, Word};
@@ -69,6 +70,10 @@ impl<T: Checkpoint> Load for Pool<T> {
 
     fn write(&self, _: usize, slot: usize, out: &mut Writer) {
         self.column.write(slot, out);
+    }
+
+    fn check_file(&self, _: usize, slot: usize, saved: &[u8]) -> Result<(), Refusal> {
+        self.column.check_file(slot, saved)
     }
 
     fn clear_except(&mut self, stays: &[bool], generations: &[Word]) {

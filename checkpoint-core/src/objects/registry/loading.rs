@@ -8,9 +8,11 @@ use super::links::{Link, TOP};
 use super::{Admits, Place, RegistryOf, Threads};
 use crate::model::arena::{Reader, Writer};
 use crate::model::codec::{Codec, whole};
+use crate::model::error::Refusal;
 use crate::model::load::{Hierarchy, Holds, Labels, Load, Placement, Spot};
 use crate::model::shape::Shape;
-use crate::model::table::{Role, Slot};
+use crate::model::table::{Role, Slot, Word, number};
+use crate::store::bits::Bits;
 use crate::{AnyId, Checkpoint, Event, Transform};
 
 type TransformCodec = <Transform as Checkpoint>::Codec;
@@ -36,6 +38,7 @@ impl<S: Threads> RegistryOf<S> {
     /// struct Bullet(f32);
     ///
     /// let mut played = Registry::new();
+    /// played.register::<Bullet>();
     /// let bullet = played.spawn(Bullet(2.5));
     ///
     /// let mut fresh = Registry::new();
@@ -48,7 +51,8 @@ impl<S: Threads> RegistryOf<S> {
     where
         S: Admits<T>,
     {
-        self.kind_or_new::<T>();
+        let column = Holds::<T>::column_of(self);
+        self.occupants.labels.declared.insert(column);
     }
 }
 
@@ -56,8 +60,19 @@ impl<S: Threads> RegistryOf<S> {
 pub trait Fillable {
     fn write(&self, row: usize, out: &mut Writer);
 
+    fn check_file(&self, row: usize, saved: &[u8]) -> Result<(), Refusal>;
+
     /// See `ObjectColumn::fill`.
     fn fill(&mut self, row: usize, values: &mut Reader<'_>, compare: bool) -> Option<AnyId>;
+
+    /// Fills the objects in `slots`, and notes in `changed`, if given, those that this changes.
+    fn fill_listed(
+        &mut self,
+        slots: &[Word],
+        links: &[Link],
+        values: &mut Reader<'_>,
+        changed: Option<&mut Bits>,
+    );
 
     /// Builds an object from the next of `values`, and returns the row that it is put in.
     fn build(
@@ -73,8 +88,30 @@ impl<T: Checkpoint> Fillable for Typed<T> {
         self.column.write(row, out);
     }
 
+    fn check_file(&self, row: usize, saved: &[u8]) -> Result<(), Refusal> {
+        self.column.check_file(row, saved)
+    }
+
     fn fill(&mut self, row: usize, values: &mut Reader<'_>, compare: bool) -> Option<AnyId> {
         self.column.fill(row, values, compare)
+    }
+
+    fn fill_listed(
+        &mut self,
+        slots: &[Word],
+        links: &[Link],
+        values: &mut Reader<'_>,
+        mut changed: Option<&mut Bits>,
+    ) {
+        // A copy of its own can stay in registers.
+        let mut rest = values.clone();
+        for slot in slots.iter().map(|&slot| number(slot)) {
+            let id = self.column.fill(links[slot].row as usize, &mut rest, changed.is_some());
+            if let (Some(_), Some(changed)) = (id, &mut changed) {
+                changed.add(slot);
+            }
+        }
+        *values = rest;
     }
 
     fn build(
@@ -108,13 +145,43 @@ impl<S: Threads> RegistryOf<S> {
         self.occupants.at(slot).expect("the object is alive").id
     }
 
-    fn fill_transform(&mut self, spot: Spot, values: &mut Reader<'_>) {
-        let transform: Transform = whole(values.rebuild(&TransformCodec::default()));
-        if transform.bits() != self.transforms[spot.slot].bits() {
-            *self.transforms.edit(spot.slot) = transform;
-            if !spot.is_new && self.subscribers.any() {
-                self.subscribers.send(Event::Changed(self.occupant(spot.slot)));
+    /// A change is reported when the object is placed.
+    fn fill_transforms(&mut self, first: Spot, count: usize, values: &mut Reader<'_>) {
+        const SIZE: usize = <TransformCodec as Codec<Transform>>::SIZE;
+        let records = values.take(count * SIZE).as_chunks::<SIZE>().0;
+        for (record, slot) in records.iter().zip(first.slot..) {
+            let transform: Transform =
+                whole(Reader::new(record).rebuild(&TransformCodec::default()));
+            if transform.bits() != self.transforms[slot].bits() {
+                *self.transforms.edit(slot) = transform;
+                if self.subscribers.any() {
+                    self.scratch.moved.add(slot);
+                }
             }
+        }
+    }
+
+    #[inline]
+    fn place_loaded(&mut self, placement: &Placement) {
+        let &Placement { slot, is_untracked, is_new, .. } = placement;
+        let node = self.links.node(slot as u32);
+        let parent = placement.parent as u32;
+        if self.subscribers.any()
+            && !is_new
+            && (node.parent != parent || self.scratch.moved.contains(slot))
+        {
+            self.subscribers.send(Event::Changed(self.occupant(slot)));
+        }
+        if node.untracked != is_untracked {
+            self.links.edit(slot).untracked = is_untracked;
+            self.inherit_tracking(slot as u32);
+        }
+        let there = match placement.after as u32 {
+            TOP => self.links.node(parent).first,
+            after => self.links.node(after).next,
+        };
+        if there != slot as u32 {
+            self.hang(slot as u32, parent, Some(there).filter(|&there| there != TOP));
         }
     }
 }
@@ -155,6 +222,11 @@ impl<S: Threads> Load for RegistryOf<S> {
         }
     }
 
+    fn check_file(&self, column: usize, slot: usize, saved: &[u8]) -> Result<(), Refusal> {
+        let Some(kind) = kind_in(column) else { return Ok(()) };
+        S::open(&self.kinds[kind]).fillable().check_file(self.links[slot].row as usize, saved)
+    }
+
     fn hierarchy(&mut self) -> Option<&mut dyn Hierarchy> {
         Some(self)
     }
@@ -178,10 +250,9 @@ impl<S: Threads> Load for RegistryOf<S> {
     }
 
     fn fill(&mut self, spot: Spot, count: usize, values: Option<&mut Reader<'_>>) {
-        debug_assert_eq!(count, 1, "a hierarchy is filled in its own order");
         let Some(index) = kind_in(spot.column) else {
             if let Some(values) = values {
-                self.fill_transform(spot, values);
+                self.fill_transforms(spot, count, values);
             }
             return;
         };
@@ -207,6 +278,22 @@ impl<S: Threads> Load for RegistryOf<S> {
         }
     }
 
+    /// A change is reported when the object is placed.
+    fn fill_listed(&mut self, first: Spot, slots: &[Word], values: &mut Reader<'_>) {
+        let Some(index) = kind_in(first.column) else {
+            return slots.iter().for_each(|&slot| {
+                self.fill_transforms(Spot { slot: number(slot), ..first }, 1, values)
+            });
+        };
+        let changed = self.subscribers.any().then_some(&mut self.scratch.moved);
+        S::open_mut(&mut self.kinds[index]).fillable_mut().fill_listed(
+            slots,
+            &self.links[..],
+            values,
+            changed,
+        );
+    }
+
     fn finish(&mut self) {
         self.subscribers.finish_restore();
     }
@@ -224,24 +311,8 @@ impl<S: Threads> Hierarchy for RegistryOf<S> {
         self.subscribers.send(Event::Changed(id));
     }
 
-    fn place(&mut self, slot: usize, placement: Placement) {
-        let node = self.links[slot];
-        let parent = placement.parent as u32;
-        let has_moved = node.parent != parent || self.scratch.moved.remove(slot);
-        if has_moved && !placement.is_new {
-            self.subscribers.send(Event::Changed(self.occupant(slot)));
-        }
-        if node.untracked != placement.is_untracked {
-            self.links.edit(slot).untracked = placement.is_untracked;
-            self.inherit_tracking(slot as u32);
-        }
-        let there = match placement.after as u32 {
-            TOP => self.links.node(parent).first,
-            after => self.links.node(after).next,
-        };
-        if there != slot as u32 {
-            self.hang(slot as u32, parent, Some(there).filter(|&there| there != TOP));
-        }
+    fn place(&mut self, placements: &[Placement]) {
+        placements.iter().for_each(|placement| self.place_loaded(placement));
     }
 }
 

@@ -30,7 +30,7 @@ pub struct Scratch {
     /// The slots for the next [`parents_first`](Self::parents_first).
     chosen: Bits,
     seen: Bits,
-    /// The survivors that a restore gave another parent.
+    /// The survivors that a restore gave another parent, or that a load has changed.
     pub(super) moved: Bits,
     path: Vec<u32>,
     /// The kinds that were part of the state being restored.

@@ -12,6 +12,7 @@ pub use inventory;
 pub use self::probe::*;
 pub use crate::model::arena::{Reader, Writer};
 use crate::model::collection::Collection;
+pub use crate::model::error::Refusal;
 pub use crate::model::refusals::HasNoUntaggedField;
 pub use crate::model::shape::{Care, Field, Form, Shape, Variant, tag_size};
 pub use crate::value::branchless::{Bin, payload, put_either, put_payload, suits};
@@ -49,6 +50,18 @@ pub fn restore<T, C: Codec<T>>(
     tail: &mut Reader<'_>,
 ) {
     codec.restore(value, record.take(C::SIZE), tail);
+}
+
+pub fn check_field<T, C: Codec<T>>(
+    value: &T,
+    field: &'static str,
+    record: &mut Reader<'_>,
+    tail: &mut Reader<'_>,
+) -> Result<(), Refusal> {
+    C::check_file(value, record.take(C::SIZE), tail).map_err(|refusal| match refusal.field {
+        "" => Refusal { field, ..refusal },
+        _ => refusal,
+    })
 }
 
 #[inline(always)]

@@ -3,8 +3,8 @@
 use alloc::vec::Vec;
 use core::any::type_name;
 
+use crate::model::codec::read_len;
 use crate::model::shape::{Field, Form, Shape, tag_size};
-use crate::value::read_len;
 
 impl Shape {
     /// Whether a value of this type can have a saved `T` in it.
@@ -40,11 +40,20 @@ impl Shape {
     pub fn find<T>(&self, bytes: &[u8]) -> Vec<usize> {
         let mut found = Vec::new();
         let mut note = |step: Found<'_>| match step {
-            Found::Record(shape, start) if shape.is::<T>() => found.push(start),
+            Found::Record(shape, record) if shape.is::<T>() => {
+                found.push(record.as_ptr().addr() - bytes.as_ptr().addr())
+            }
             _ => {}
         };
         ShapeWalk { bytes, tail: Some(0), visit: &mut note }.next_value(self);
         found
+    }
+
+    /// The length of the tail that `bytes` start with, for the value that has `record`.
+    pub(crate) fn tail_len(&self, record: &[u8], bytes: &[u8]) -> usize {
+        let mut walk = ShapeWalk { bytes, tail: Some(0), visit: &mut |_| {} };
+        walk.value(self, record);
+        walk.tail.unwrap_or(0)
     }
 
     fn is<T>(&self) -> bool {
@@ -83,8 +92,8 @@ fn with_sorted_entries(shape: &Shape, mut bytes: Vec<u8>) -> Option<Vec<u8>> {
 
 /// What a walk comes across.
 enum Found<'a> {
-    /// A value, and where its record starts.
-    Record(&'a Shape, usize),
+    /// A value, and its record.
+    Record(&'a Shape, &'a [u8]),
     /// A map whose order means nothing: where each entry starts, and where the last one ends.
     HashMap(&'a [usize]),
 }
@@ -107,28 +116,28 @@ impl ShapeWalk<'_> {
     /// Walks the value whose record is next in the tail.
     fn next_value(&mut self, shape: &Shape) {
         if let Some(start) = self.take(shape.size) {
-            self.value(shape, start);
+            self.value(shape, &self.bytes[start..]);
         }
     }
 
-    /// Walks the value whose record is at `start`.
-    fn value(&mut self, shape: &Shape, start: usize) {
-        let record = &self.bytes[start..start + shape.size];
-        (self.visit)(Found::Record(shape, start));
+    /// Walks the value that `record` starts with.
+    fn value(&mut self, shape: &Shape, record: &[u8]) {
+        let record = &record[..shape.size];
+        (self.visit)(Found::Record(shape, record));
         match shape.form {
-            Form::Struct(body) => self.fields(body.fields, start),
+            Form::Struct(body) => self.fields(body.fields, record),
             Form::Enum(variants) => {
                 let mut tag = [0; 4];
                 let width = tag_size(variants.len());
                 tag[..width].copy_from_slice(&record[..width]);
-                self.fields(variants[u32::from_le_bytes(tag) as usize].fields, start + width);
+                self.fields(variants[u32::from_le_bytes(tag) as usize].fields, &record[width..]);
             }
             Form::Array(item, len) => {
                 for index in 0..len {
-                    self.value(item(), start + index * item().size);
+                    self.value(item(), &record[index * item().size..]);
                 }
             }
-            Form::Inline(inner) => self.value(inner(), start),
+            Form::Inline(inner) => self.value(inner(), record),
             Form::Boxed(inner) => self.next_value(inner()),
             Form::List(item) => {
                 for _ in 0..read_len(record) {
@@ -152,11 +161,11 @@ impl ShapeWalk<'_> {
         }
     }
 
-    fn fields(&mut self, fields: &[Field], mut start: usize) {
+    fn fields(&mut self, fields: &[Field], mut records: &[u8]) {
         for field in fields {
             let shape = (field.shape)();
-            self.value(shape, start);
-            start += shape.size;
+            self.value(shape, records);
+            records = &records[shape.size..];
         }
     }
 }
