@@ -4,13 +4,13 @@ use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::fmt;
 
+use super::construct::Holding;
 use super::contents::Contents;
 use super::envelope::Start;
 use super::schema::GameType;
-use super::{Error, MAX_HEADER_BYTES, compress, envelope, loadable};
+use super::{Error, compress, envelope, loadable};
 use crate::inspect::dump::capture;
 use crate::model::codec::Codec;
-use crate::model::shape::Shape;
 use crate::tables::body::Body;
 use crate::tables::schema::Schema;
 use crate::tables::wire::{Blocks, Put};
@@ -36,6 +36,9 @@ pub struct Capture {
     body: Vec<u8>,
     /// The root's, and then each column's.
     game_types: Vec<&'static GameType>,
+    /// Every type of object that the level can hold, whether or not it has one now.
+    #[cfg_attr(target_family = "wasm", expect(dead_code))]
+    object_types: Vec<&'static GameType>,
     /// Each collection's manifest, and what to append to it.
     manifests: Vec<(Arc<[u8]>, Vec<u8>)>,
     header: Vec<u8>,
@@ -46,14 +49,20 @@ impl Capture {
     pub(super) fn new<T: Portable>(
         level: &T,
         snapshot: Option<&Snapshot<T>>,
-        mut constructors: Vec<&'static Shape>,
+        constructors: Vec<Holding>,
     ) -> Result<Self, Error> {
+        let mut holdings = Vec::new();
         let mut spare = Ok(0);
         T::Codec::collections(level, &mut |collection| match (collection.loader(), &mut spare) {
             _ if collection.is_busy() => spare = Err(RestoreError::Busy.into()),
             (None, _) => spare = Err(Error::NoLoader { collection: collection.name() }),
             (Some(live), Ok(spare)) => {
-                *spare += live.labels().manifest.as_deref().map_or(0, <[u8]>::len)
+                *spare += live.labels().manifest.as_deref().map_or(0, <[u8]>::len);
+                let holding = |(_, shape)| Holding {
+                    collection: live.type_name(),
+                    object: GameType::of(shape),
+                };
+                holdings.extend(live.columns().into_iter().map(holding));
             }
             _ => {}
         });
@@ -62,6 +71,13 @@ impl Capture {
         let schemas = body.block(|out| capture(level, snapshot, out, spare))?;
         let game_types: Vec<_> = schemas.iter().map(|schema| game_type(schema)).collect();
 
+        let object_types: Vec<_> =
+            holdings.iter().chain(&constructors).map(|holding| holding.object).collect();
+        if let Some(ahead) = object_types.iter().find(|ty| ty.version > game_types[0].version) {
+            let object = ahead.schema.name.clone();
+            return Err(Error::MisplacedVersion { object, version: ahead.version });
+        }
+
         let blocks = Blocks::new(&body[Start::LEN + 8..], &[]);
         let tables = Body::parse(blocks, schemas.iter().map(|schema| &**schema))
             .expect("just written")
@@ -69,12 +85,12 @@ impl Capture {
         let mut manifests = Vec::new();
         T::Codec::collections(level, &mut |collection| {
             let live = collection.loader().expect("it had one a moment ago");
-            let more = loadable::check(&tables[manifests.len()], live, &mut constructors);
+            let more = loadable::check(&tables[manifests.len()], live, &constructors, &holdings);
             manifests
                 .push(more.map(|more| (live.labels().manifest.clone().unwrap_or_default(), more)));
         });
         let manifests = manifests.into_iter().collect::<Result<_, _>>()?;
-        Ok(Self { body, game_types, manifests, header: Vec::new() })
+        Ok(Self { body, game_types, object_types, manifests, header: Vec::new() })
     }
 
     /// Adds what a menu shows of this save: the level's name, the time played, a thumbnail. It can be
@@ -82,12 +98,10 @@ impl Capture {
     ///
     /// # Errors
     ///
-    /// If it cannot be saved, or is over [`MAX_HEADER_BYTES`] when compressed.
+    /// If it cannot be saved, or is over [`MAX_HEADER_BYTES`](super::MAX_HEADER_BYTES).
     pub fn with_header<H: Portable>(self, header: &H) -> Result<Self, Error> {
         let header = super::to_bytes(header)?;
-        if header.len() > MAX_HEADER_BYTES {
-            return Err(Error::HeaderTooLarge);
-        }
+        super::check_header_size(&header)?;
         Ok(Self { header, ..self })
     }
 
@@ -97,7 +111,7 @@ impl Capture {
     ///
     /// If no load could read them back: they are past the limits, or serde refuses its own output.
     pub fn into_bytes(self) -> Result<Vec<u8>, Error> {
-        let Self { body: mut out, game_types, manifests, header } = self;
+        let Self { body: mut out, game_types, manifests, header, .. } = self;
         out.block(|out| game_types.iter().for_each(|game_type| out.put_block(&game_type.encoded)));
         out.block(|out| {
             for (manifest, more) in &manifests {
@@ -112,14 +126,13 @@ impl Capture {
         let (body, manifests) =
             if needs_proof { contents.validate()? } else { contents.parts()? };
         let stretches = compress::find_stretches(&out, &body, &manifests);
-        let root = game_types[0];
-        envelope::seal(out, &stretches, root.version, &root.schema.root().name, &header)
+        envelope::seal(out, &stretches, game_types[0].version, &header)
     }
 
     /// Writes the save file to `path`, whose folder it makes if need be. Whatever happens on the way,
     /// `path` is either the previous save or this one.
     ///
-    /// The previous save becomes the backup. A file there that this build cannot read is set aside.
+    /// The previous save becomes the backup. A file there that this build cannot read whole is set aside.
     ///
     /// # Errors
     ///
@@ -136,15 +149,9 @@ impl Capture {
     /// ```
     #[cfg(not(target_family = "wasm"))]
     pub fn write(self, path: impl AsRef<std::path::Path>) -> Result<(), Error> {
-        let root = self.game_types[0];
-        let is_readable = |old: &envelope::Envelope<'_>| {
-            let is_own_name = |name| {
-                name == root.schema.root().name
-                    || root.schema.root().shape.is_some_and(|shape| shape.declared.contains(&name))
-            };
-            old.start.version <= root.version && old.root.is_none_or(is_own_name)
-        };
-        super::disk::SaveFiles::at(path.as_ref()).write(&self.into_bytes()?, is_readable)
+        let game_types = [&self.game_types[..1], &self.object_types].concat();
+        let files = super::disk::SaveFiles::at(path.as_ref());
+        files.write(&self.into_bytes()?, |old| super::fit::of(old, &game_types))
     }
 }
 

@@ -54,8 +54,6 @@ pub fn commit<T: Portable>(
                 [manifest, &more[..]].concat().into()
             }
         });
-        // The load has shown that a level which has just been built knows these types.
-        live.labels_mut().declared.extend(0..targets[index].game_types.len());
         pairing.clear(live);
     });
     for mut batch in batches {

@@ -4,6 +4,7 @@ use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::marker::PhantomData;
 
+use super::schema::GameType;
 use super::{Error, Record};
 use crate::Checkpoint;
 use crate::model::arena::{Reader, Writer};
@@ -11,11 +12,25 @@ use crate::model::codec::Codec;
 use crate::model::error::Refusal;
 use crate::model::load::{Holds, Load, Spot};
 use crate::model::lock::Lock;
-use crate::model::shape::Shape;
+
+/// A type of object in a type of collection. A save has no `&mut` of the level, so this is all that it can
+/// know of which collection a constructor is for.
+#[derive(Clone, Copy)]
+pub struct Holding {
+    pub collection: &'static str,
+    pub object: &'static GameType,
+}
+
+impl PartialEq for Holding {
+    fn eq(&self, other: &Self) -> bool {
+        self.collection == other.collection
+            && (self.object.shape.name)() == (other.object.shape.name)()
+    }
+}
 
 /// A constructor for one type of object in a level of type `L`.
 pub trait Constructor<L> {
-    fn shape(&self) -> &'static Shape;
+    fn holding(&self) -> Holding;
 
     fn begin<'a>(&'a self, level: &mut L) -> Batch<'a, L>;
 }
@@ -60,8 +75,8 @@ pub struct Given<L, C, T, F> {
 impl<L, C: Holds<T>, T: Checkpoint, F: FnMut(Record<'_>) -> Result<T, Error>> Constructor<L>
     for Given<L, C, T, F>
 {
-    fn shape(&self) -> &'static Shape {
-        T::Codec::shape()
+    fn holding(&self) -> Holding {
+        Holding { collection: core::any::type_name::<C>(), object: GameType::of(T::Codec::shape()) }
     }
 
     fn begin<'a>(&'a self, level: &mut L) -> Batch<'a, L> {

@@ -15,6 +15,9 @@ use crate::tables::body::{Body, PackedColumn, Table, state};
 use crate::tables::schema::Schema;
 use crate::tables::wire::Blocks;
 
+/// A schema takes many times more memory than bytes, so this is well below the limit of a save.
+const MAX_SCHEMA_BYTES: usize = 16 << 20;
+
 pub struct Contents<'a> {
     pub body: Blocks<'a>,
     /// The root's, and then each column's. One that the game has too is the game's own.
@@ -24,11 +27,19 @@ pub struct Contents<'a> {
 
 impl<'a> Contents<'a> {
     /// A schema in the file that is one of `game_types`' own is not decoded again.
-    pub fn parse(contents: Blocks<'a>, game_types: &[&'static GameType]) -> Result<Self, Error> {
+    pub fn parse(
+        mut contents: Blocks<'a>,
+        game_types: &[&'static GameType],
+    ) -> Result<Self, Error> {
         let blocks = |bytes: Blocks<'a>| bytes.all(Blocks::bytes).ok_or(MISFRAMED);
-        let [body, schemas, manifests] = contents.all(Blocks::nested).ok_or(MISFRAMED)?[..] else {
+        let mut next = || contents.nested().ok_or(MISFRAMED);
+        let [body, schemas, manifests] = [next()?, next()?, next()?];
+        if contents.len() > 0 {
             return Err(MISFRAMED);
-        };
+        }
+        if schemas.len() > MAX_SCHEMA_BYTES {
+            return Err(Error::TooLarge);
+        }
         let schema = |bytes| match game_types.iter().find(|game_type| game_type.encoded == bytes) {
             Some(game_type) => Ok(Arc::clone(game_type.schema)),
             None => decode(bytes).map(Arc::new),

@@ -9,13 +9,14 @@ use core::cell::RefCell;
 
 use super::bulk::{self, BATCH, Bulk};
 use super::error::Outcome;
-use super::migrate::{Migrations, Record, Versions};
-use super::pairing::Ids;
-use super::plan::{FieldSource, FieldStep, Plan, Plans, Rules, Steps, TypedPlan};
+use super::ids::Ids;
+use super::migrate::{Memo, Record};
+use super::migrations::{Migrations, Versions};
+use super::plan::{FieldSource, FieldStep, Plan, Plans, Rules, Steps, TypedPlan, holds_data};
 use super::{Error, Loaded};
 use crate::model::shape::Form;
 use crate::tables::cursor::Value;
-use crate::tables::schema::{Schema, Type};
+use crate::tables::schema::{Schema, Type, label};
 
 /// A list of this many elements repays the making of a [`Bulk`].
 const MANY: usize = 8;
@@ -32,6 +33,9 @@ pub struct Context<'a> {
     plans: RefCell<BTreeMap<PlanKey, Rc<Plans>>>,
     /// The saved fields that the game's code has read, as `Type.field`.
     read: RefCell<BTreeSet<String>>,
+    /// The fields of each variant that it has looked into, by the address of that variant.
+    opened: RefCell<BTreeMap<usize, Vec<String>>>,
+    pub memo: RefCell<Memo>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -61,31 +65,62 @@ pub struct Converter<'a> {
 
 impl<'a> Context<'a> {
     pub fn new(root: Value<'a>, ids: Option<&'a Ids<'a>>, migrations: &'a Migrations<'a>) -> Self {
-        Self { root, ids, migrations, plans: RefCell::default(), read: RefCell::default() }
+        Self {
+            root,
+            ids,
+            migrations,
+            plans: RefCell::default(),
+            read: RefCell::default(),
+            opened: RefCell::default(),
+            memo: RefCell::default(),
+        }
     }
 
     /// A saved value, as a constructor sees it.
     pub fn record(&'a self, value: Option<Value<'a>>) -> Record<'a> {
         let owner = value.map_or("", |value| &value.ty.name);
-        Record { value, owner, versions: self.migrations.versions, context: self }
+        Record {
+            value,
+            owner,
+            versions: self.migrations.versions,
+            running: None,
+            is_of_root: false,
+            context: self,
+        }
     }
 
     pub fn note_read(&self, field: String) {
         self.read.borrow_mut().insert(field);
     }
 
+    pub fn note_opened(&self, value: Value<'_>) {
+        let Some(body) = value.variant().filter(|_| !value.ty.name.is_empty()) else { return };
+        self.opened.borrow_mut().entry(core::ptr::from_ref(body).addr()).or_insert_with(|| {
+            let fields = body.fields.iter().filter(|field| holds_data(value.schema, field.ty));
+            fields.map(|field| label(&value.ty.name, &body.name, &field.name)).collect()
+        });
+    }
+
     /// Adds the fields that the conversions so far have dropped and filled in to `loaded`.
     pub fn report(&self, loaded: &mut Loaded) {
         let (mut dropped, mut filled) = (BTreeSet::new(), BTreeSet::new());
+        // What the game's code passes over is lost only if today's types have no such field.
+        let is_gone = |field: &&String| !field.is_empty() && !self.migrations.exists(field);
+        dropped.extend(self.opened.borrow().values().flatten().filter(is_gone).cloned());
         for ((.., purpose), plans) in self.plans.borrow().iter() {
-            for steps in
-                plans.steps().filter(|steps| steps.was_taken.get() && *purpose == Purpose::Load)
-            {
-                dropped.extend(steps.dropped.iter().cloned());
-                filled.extend(steps.filled.iter().cloned());
+            for steps in plans.steps().filter(|steps| steps.was_taken.get()) {
+                if *purpose == Purpose::Load {
+                    dropped.extend(steps.dropped.iter().cloned());
+                    filled.extend(steps.filled.iter().cloned());
+                } else {
+                    dropped.extend(steps.dropped.iter().filter(is_gone).cloned());
+                }
             }
         }
-        loaded.dropped_fields = dropped.difference(&self.read.borrow()).cloned().collect();
+        let today = |field: &String| self.migrations.today(field);
+        let read: BTreeSet<_> = self.read.borrow().iter().map(today).collect();
+        dropped.retain(|field| read.is_empty() || !read.contains(&today(field)));
+        loaded.dropped_fields = dropped.into_iter().collect();
         loaded.filled_fields = filled.into_iter().collect();
     }
 
@@ -139,7 +174,14 @@ impl<'a> Context<'a> {
                 may_drop: purpose == Purpose::Read,
             };
             let index = saved.types.element_offset(old).expect("the type is in its schema");
-            Rc::new(Plans::new(saved, index, new, to, rules))
+            let plans = Plans::new(saved, index, new, to, rules);
+            if purpose == Purpose::Read {
+                let fields = old.labelled_fields().map(|(field, _)| field);
+                let is_read =
+                    |field: &String| plans.steps().all(|steps| !steps.dropped.contains(field));
+                self.read.borrow_mut().extend(fields.filter(is_read));
+            }
+            Rc::new(plans)
         };
         let plans = Rc::clone(self.plans.borrow_mut().entry(key).or_insert_with(make));
         Converter { context: self, plans, versions, purpose, new }
@@ -239,8 +281,29 @@ impl Converter<'_> {
             }
             out.truncate(start);
         }
+        if let &[key, value] = plans
+            && !matches!(self.plans.plans[key].plan, Plan::Copy | Plan::Widen { .. })
+        {
+            return self.entries([key, value], old, out);
+        }
         let mut items = old.parts().zip(plans.iter().cycle());
         items.try_for_each(|(item, &plan)| self.in_tail(plan, item, None, out))
+    }
+
+    /// Converts the entries of a map whose keys change, so that two may become one.
+    fn entries(&self, [keys, values]: [usize; 2], map: Value<'_>, out: &mut Vec<u8>) -> Outcome {
+        let mut seen = BTreeMap::new();
+        for (key, value) in map.entries() {
+            let start = out.len();
+            self.in_tail(keys, key, None, out)?;
+            if let Some(other) = seen.insert(out[start..].to_vec(), key) {
+                return Err(Box::new(Error::incompatible(alloc::format!(
+                    "its keys {other} and {key} would become one; add a migration of the field that merges them"
+                ))));
+            }
+            self.in_tail(values, value, None, out)?;
+        }
+        Ok(())
     }
 
     #[inline]

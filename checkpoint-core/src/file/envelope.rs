@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! format 1:  start | contents | checksum: u64
-//! format 2:  start | chunks | directory | root's name | header | their three lengths: u32 | checksum: u64
+//! format 2:  start | chunks | directory | header | their two lengths: u32 | checksum: u64
 //! start:     magic | format: u32 | game version: u32 | file length: u64
 //! ```
 //!
@@ -57,15 +57,15 @@ impl Start {
         Ok(Self { format, version, len: length as usize })
     }
 
-    /// The lengths of the directory, the name and the header, from a file's last [`END_LEN`] bytes or
-    /// more. Format 1 has none of them.
-    pub fn lengths(self, end: &[u8]) -> Result<Option<[usize; 3]>, Error> {
+    /// The lengths of the directory and the header, from a file's last [`END_LEN`] bytes or
+    /// more. Format 1 has neither.
+    pub fn lengths(self, end: &[u8]) -> Result<Option<[usize; 2]>, Error> {
         match self.format {
             0 => Err(Error::Corrupt("its format is 0")),
             1 => Ok(None),
             2 => {
                 let words = end.last_chunk::<END_LEN>().ok_or(MISFRAMED)?.as_chunks().0;
-                Ok(Some([0, 1, 2].map(|index| u32::from_le_bytes(words[index]) as usize)))
+                Ok(Some([0, 1].map(|index| u32::from_le_bytes(words[index]) as usize)))
             }
             newer => Err(Error::NewerFormat(newer)),
         }
@@ -73,14 +73,11 @@ impl Start {
 }
 
 /// The length of what follows the header.
-pub const END_LEN: usize = 20;
+pub const END_LEN: usize = 16;
 
 /// A file whose bytes are as they were written.
 pub struct Envelope<'a> {
     pub start: Start,
-    /// The name of the type that it is a save of, from format 2 on.
-    #[cfg_attr(target_family = "wasm", expect(dead_code))]
-    pub root: Option<&'a str>,
     /// A small save of its own, or nothing.
     pub header: &'a [u8],
     contents: &'a [u8],
@@ -93,10 +90,9 @@ impl<'a> Envelope<'a> {
         let start = Start::parse(bytes, bytes.len() as u64)?;
         let (sealed, checksum) = bytes.split_last_chunk().ok_or(Error::Truncated)?;
         ensure(hash(0, sealed) == u64::from_le_bytes(*checksum), "its checksum does not match")?;
-        let Some([directory, root, header]) = start.lengths(bytes)? else {
+        let Some([directory, header]) = start.lengths(bytes)? else {
             return Ok(Self {
                 start,
-                root: None,
                 header: &[],
                 contents: &sealed[Start::LEN..],
                 directory: None,
@@ -107,9 +103,13 @@ impl<'a> Envelope<'a> {
             |len| rest.len().checked_sub(len).and_then(|at| rest.split_off(at..)).ok_or(MISFRAMED);
         take_last(END_LEN)?;
         let header = take_last(header)?;
-        let root = str::from_utf8(take_last(root)?).map_err(|_| MISFRAMED)?;
         let directory = take_last(directory)?;
-        Ok(Self { start, root: Some(root), header, contents: rest, directory: Some(directory) })
+        Ok(Self { start, header, contents: rest, directory: Some(directory) })
+    }
+
+    /// The length of the contents, which need not be expanded for this.
+    pub fn expanded_len(&self) -> Result<u64, Error> {
+        self.directory.map_or(Ok(self.contents.len() as u64), compress::expanded_len)
     }
 
     /// The contents, piece after piece. They are laid out alike in both formats.
@@ -126,14 +126,13 @@ pub fn seal(
     mut out: Vec<u8>,
     stretches: &[Stretch],
     version: u32,
-    root: &str,
     header: &[u8],
 ) -> Result<Vec<u8>, Error> {
     if out.len() - Start::LEN > MAX_BYTES {
         return Err(Error::TooLarge);
     }
     let directory = compress::in_place(&mut out, Start::LEN, stretches);
-    let parts = [&directory, root.as_bytes(), header];
+    let parts = [&directory, header];
     out.reserve_exact(parts.iter().map(|part| part.len()).sum::<usize>() + END_LEN);
     parts.iter().for_each(|part| out.put(part));
     parts.iter().for_each(|part| out.put_u32(part.len() as u32));

@@ -76,10 +76,26 @@ pub enum Error {
         /// The level's.
         game: u32,
     },
-    /// The save is over [`MAX_BYTES`], compressed or not, or counts far more empty values than it has bytes.
+    /// The format has a migration for version 0, which no file is older than.
     #[error(
-        "the save is over the limit of {MAX_BYTES} bytes, or counts millions of values that \
-         have no bytes"
+        "the format upgrades to version 0, where every game starts; number the migrations from 1"
+    )]
+    VersionZero,
+    /// A type of object declares a later version than the level's type, which alone a file carries.
+    #[error(
+        "`{object}` declares version {version}, which no file would carry; put that on the level's type"
+    )]
+    MisplacedVersion {
+        /// The type of object.
+        object: String,
+        /// What it declares.
+        version: u32,
+    },
+    /// The save is over [`MAX_BYTES`], compressed or not, has over 16 MiB of schemas, or counts far more
+    /// empty values than it has bytes.
+    #[error(
+        "the save is over the limit of {MAX_BYTES} bytes, has over 16 MiB of schemas, or counts \
+         millions of values that have no bytes"
     )]
     TooLarge,
     /// The save nests deeper than [`MAX_DEPTH`].
@@ -215,12 +231,6 @@ impl Error {
     #[cfg(not(target_family = "wasm"))]
     pub(super) fn is_damage(&self) -> bool {
         matches!(self, Self::Empty | Self::Foreign | Self::Truncated | Self::Corrupt(_))
-    }
-
-    /// Whether the file may be a sound save, which this build or this level cannot take.
-    #[cfg(not(target_family = "wasm"))]
-    pub(super) fn is_misfit(&self) -> bool {
-        !matches!(self, Self::Empty | Self::Io(_) | Self::TooManySetAside { .. })
     }
 
     pub(super) fn incompatible(reason: impl Into<String>) -> Self {

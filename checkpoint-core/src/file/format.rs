@@ -1,6 +1,7 @@
 //! A game's migrations and constructors.
 
 use alloc::boxed::Box;
+use alloc::collections::BTreeSet;
 use alloc::vec::Vec;
 use core::fmt;
 use core::marker::PhantomData;
@@ -8,8 +9,8 @@ use core::marker::PhantomData;
 use std::path::Path;
 
 use super::construct::{Constructor, Given};
-use super::load::{Settings, load};
-use super::migrate::Migration;
+use super::load::{Settings, check_versions, load};
+use super::migrations::Migration;
 use super::schema::GameType;
 use super::{Capture, Error, Loaded, Record};
 use crate::model::codec::Codec;
@@ -23,8 +24,8 @@ use crate::{Checkpoint, Portable, Snapshot};
 /// The version is not here but on the level's type, so that no call can forget it.
 #[must_use]
 pub struct Format<'a, T: 'a, S: Sharing = Shared> {
-    /// The latest version that it has been told how to reach.
-    version: u32,
+    /// The versions that it has been told how to reach.
+    versions: BTreeSet<u32>,
     migrations: Vec<Migration<'a>>,
     constructors: Vec<S::Boxed<'a, T>>,
 }
@@ -69,7 +70,7 @@ sharing! {
 impl<'a, T: Portable> Format<'a, T> {
     /// No migrations and no constructors.
     pub fn new() -> Self {
-        Self { version: 0, migrations: Vec::new(), constructors: Vec::new() }
+        Self { versions: BTreeSet::new(), migrations: Vec::new(), constructors: Vec::new() }
     }
 
     /// Says how to build the objects of one type that were spawned in play into `collection`.
@@ -173,8 +174,9 @@ impl<'a, T: Portable, S: Sharing> Format<'a, T, S> {
     /// assert!(Format::new().unchanged(1).from_bytes(&old, &mut Score(0)).is_ok());
     /// # Ok::<(), Error>(())
     /// ```
-    pub fn unchanged(self, version: u32) -> Self {
-        Self { version: self.version.max(version), ..self }
+    pub fn unchanged(mut self, version: u32) -> Self {
+        self.versions.insert(version);
+        self
     }
 
     /// As [`constructor`](Format::constructor), for a `make` that cannot cross threads, such as one
@@ -210,7 +212,7 @@ impl<'a, T: Portable, S: Sharing> Format<'a, T, S> {
             make: Lock::new(make),
             object: PhantomData,
         }));
-        Format { version: self.version, migrations: self.migrations, constructors }
+        Format { versions: self.versions, migrations: self.migrations, constructors }
     }
 
     /// Copies `level` as it is now. See [`Capture`] for an example.
@@ -264,7 +266,7 @@ impl<'a, T: Portable, S: Sharing> Format<'a, T, S> {
     #[cfg(not(target_family = "wasm"))]
     pub fn load(&self, path: impl AsRef<Path>, level: &mut T) -> Result<Loaded, Error> {
         let files = super::disk::SaveFiles::at(path.as_ref());
-        files.load(|bytes, before_commit| load(&self.settings(), bytes, level, before_commit))
+        files.load(|bytes| self.from_bytes(bytes, level))
     }
 
     /// As [`file::from_bytes`](super::from_bytes), with these migrations and constructors.
@@ -273,23 +275,21 @@ impl<'a, T: Portable, S: Sharing> Format<'a, T, S> {
     ///
     /// See [`Error`]. The level is untouched.
     pub fn from_bytes(&self, bytes: &[u8], level: &mut T) -> Result<Loaded, Error> {
-        load(&self.settings(), bytes, level, &mut |_| Ok(()))
+        load(&self.settings(), bytes, level)
     }
 
     pub(super) fn settings(&self) -> Settings<'_, T> {
         let constructors = self.constructors.iter().map(|boxed| S::open(boxed)).collect();
-        Settings { version: self.version, migrations: &self.migrations, constructors }
+        Settings { versions: &self.versions, migrations: &self.migrations, constructors }
     }
 
     fn capture_from(&self, level: &T, snapshot: Option<&Snapshot<T>>) -> Result<Capture, Error> {
-        let game = GameType::of(T::Codec::shape()).version;
-        if self.version > game {
-            return Err(Error::UndeclaredVersion { format: self.version, game });
-        }
+        let root = GameType::of(T::Codec::shape());
+        check_versions(root.version, root, &self.versions)?;
         Capture::new(
             level,
             snapshot,
-            self.constructors.iter().map(|boxed| S::open(boxed).shape()).collect(),
+            self.constructors.iter().map(|boxed| S::open(boxed).holding()).collect(),
         )
     }
 }
@@ -302,6 +302,6 @@ impl<T: Portable> Default for Format<'_, T> {
 
 impl<T, S: Sharing> fmt::Debug for Format<'_, T, S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Format").field("version", &self.version).finish_non_exhaustive()
+        f.debug_struct("Format").field("versions", &self.versions).finish_non_exhaustive()
     }
 }

@@ -1,5 +1,6 @@
 //! Laying a file over a level: everything that can fail, and only then the first change.
 
+use alloc::collections::BTreeSet;
 use alloc::vec::Vec;
 
 use super::commit::commit;
@@ -7,17 +8,17 @@ use super::construct::Constructor;
 use super::contents::Contents;
 use super::convert::{Base, Context};
 use super::envelope::Envelope;
+use super::ids::Ids;
 use super::manifest::Manifest;
-use super::migrate::{Migration, Migrations, Versions};
-use super::pairing::{Ids, Pairing, have_no_common_key};
+use super::migrations::{Migration, Migrations, Versions};
+use super::pairing::{Pairing, have_no_common_key};
 use super::plan::same_name;
 use super::prepare::Values;
 use super::schema::GameType;
 use super::targets::{
-    Target, check_level_id, describe_collections, find_tables, for_each_collection, game_types_of,
-    unclaimed,
+    Target, describe_collections, find_tables, for_each_collection, game_types_of, unclaimed,
 };
-use super::{Error, Loaded};
+use super::{Error, Loaded, level_id};
 use crate::Portable;
 use crate::model::arena::{Reader, Writer};
 use crate::model::codec::Codec;
@@ -29,18 +30,16 @@ use crate::tables::wire::Blocks;
 
 /// What a [`Format`](super::Format) has to say to a load.
 pub struct Settings<'a, T> {
-    /// The latest version that it has been told how to reach.
-    pub version: u32,
+    /// The versions that it has been told how to reach.
+    pub versions: &'a BTreeSet<u32>,
     pub migrations: &'a [Migration<'a>],
     pub constructors: Vec<&'a dyn Constructor<T>>,
 }
 
-/// `before_commit` gets the report once nothing else can fail, and can still refuse.
 pub fn load<T: Portable>(
     settings: &Settings<'_, T>,
     bytes: &[u8],
     level: &mut T,
-    before_commit: &mut dyn FnMut(&mut Loaded) -> Result<(), Error>,
 ) -> Result<Loaded, Error> {
     Schema::of(T::Codec::shape())?;
     let root = GameType::of(T::Codec::shape());
@@ -50,7 +49,7 @@ pub fn load<T: Portable>(
     let game_types = game_types_of(root, &targets);
 
     let envelope = Envelope::open(bytes)?;
-    let versions = check_versions(envelope.start.version, root, settings)?;
+    let versions = check_versions(envelope.start.version, root, settings.versions)?;
     let migrations = Migrations::new(versions, settings.migrations, &game_types)?;
     let contents = envelope.contents()?;
     // A value that is to be migrated need not be valid today, even if its schema is the same.
@@ -60,10 +59,11 @@ pub fn load<T: Portable>(
     )?;
     let (body, saved_manifests) = contents.validate()?;
     check_root(body.schema, root)?;
-    if root.has_level_id {
-        let mut present = Writer::default();
-        present.value(&mut T::Codec::default(), level);
-        check_level_id(body.root(), Value::root(root.schema, present.bytes()), &migrations)?;
+    let has_level_id = root.has_level_id && level_id::is_in(body.schema, root, &migrations);
+    if has_level_id {
+        // This comes first, since all that follows would refuse another level with a worse reason.
+        let context = Context::new(body.root(), None, &migrations);
+        level_id::check(root, &prepare_root(&body, root, &context, level)?, level)?;
     }
 
     find_tables(&body, &saved_manifests, level, &mut targets)?;
@@ -74,7 +74,7 @@ pub fn load<T: Portable>(
         pairings.push(targets[index].table.map(pair).transpose()?);
         Ok(())
     })?;
-    if !root.has_level_id && have_no_common_key(pairings.iter().flatten()) {
+    if !has_level_id && have_no_common_key(pairings.iter().flatten()) {
         return Err(Error::OtherLevel { reason: "it has no key in common with this one".into() });
     }
 
@@ -99,7 +99,6 @@ pub fn load<T: Portable>(
         let index = ObjectIndex::new(table);
         loaded.dropped_objects.extend(table.filled().map(|slot| index.label(slot)));
     }
-    before_commit(&mut loaded)?;
 
     commit(level, &targets, &pairings, &values, batches);
     Reader::new(&root_value).restore(&T::Codec::default(), level);
@@ -113,17 +112,20 @@ pub fn check_root(saved: &Schema, root: &GameType) -> Result<(), Error> {
     Err(Error::WrongType { saved: saved.name.clone(), expected: root.schema.name.clone() })
 }
 
-pub fn check_versions<T>(
+pub fn check_versions(
     saved: u32,
     root: &GameType,
-    settings: &Settings<'_, T>,
+    known: &BTreeSet<u32>,
 ) -> Result<Versions, Error> {
     let game = root.version;
-    if settings.version > game {
-        Err(Error::UndeclaredVersion { format: settings.version, game })
+    let format = known.last().copied().unwrap_or(0);
+    if known.contains(&0) {
+        Err(Error::VersionZero)
+    } else if format > game {
+        Err(Error::UndeclaredVersion { format, game })
     } else if saved > game {
         Err(Error::NewerGame { saved, game })
-    } else if saved < game && settings.version < game {
+    } else if saved < game && format < game {
         Err(Error::NoUpgrade { saved, game })
     } else {
         Ok(Versions { from: saved, to: game })

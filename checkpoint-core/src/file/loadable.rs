@@ -4,10 +4,10 @@ use alloc::vec::Vec;
 use core::cell::LazyCell;
 
 use super::Error;
+use super::construct::Holding;
 use super::manifest::{Manifest, entries_for_types};
 use super::schema::GameType;
 use crate::model::load::Load;
-use crate::model::shape::Shape;
 use crate::model::table::Role;
 use crate::tables::body::{ObjectIndex, PackedColumn, Table, state};
 
@@ -15,17 +15,20 @@ const NO_CONSTRUCTOR: &str = "it is spawned in play and has fields that are not 
     a constructor with `Format::constructor`, and save through that format";
 const UNTRACKED: &str = "it was spawned in play and is not tracked, so the save has none of its \
     fields; give its type a constructor with `Format::constructor`, and save through that format";
+const TOO_FEW: &str = "several pools or registries hold its type, and not all have a constructor for \
+    it; call `Format::constructor` for each";
 const UNREGISTERED: &str = "a registry that has just been built may not know its type; call `register` \
     for the type when the level is built, or `file::mark_built` if the level is built with it";
 
 /// Checks that a load can bring back the objects in `table`, and those of `live`'s types that play
-/// has yet to spawn. Each of the `constructors` is used up by the first collection that needs it.
+/// has yet to spawn. `holdings` are those of all the level's collections.
 ///
 /// Returns what to append to the collection's manifest.
 pub fn check(
     table: &Table<'_>,
     live: &dyn Load,
-    constructors: &mut Vec<&'static Shape>,
+    constructors: &[Holding],
+    holdings: &[Holding],
 ) -> Result<Vec<u8>, Error> {
     let labels = live.labels();
     let manifest_bytes = labels.manifest.as_deref().unwrap_or_default();
@@ -54,6 +57,9 @@ pub fn check(
             continue;
         }
         let is_known = table.hierarchy.is_none() || labels.declared.contains(&index);
+        if !is_known && saved.is_none_or(|column| table.rows(column).next().is_none()) {
+            continue;
+        }
         let is_built_with = |manifest: &Manifest<'_>| {
             manifest.0.iter().any(|kind| kind.name == name && !kind.is_empty())
         };
@@ -70,15 +76,17 @@ pub fn check(
         if labels.manifest.is_none() && reason != UNREGISTERED {
             return Err(not_marked());
         }
-        let is_for_type = |shape: &&Shape| (shape.name)() == (game_type.shape.name)();
-        let Some(used) = constructors.iter().position(is_for_type) else {
+        let own = Holding { collection: live.type_name(), object: game_type };
+        let [given, needed] =
+            [constructors, holdings].map(|all| all.iter().filter(|&&other| other == own).count());
+        if given < needed {
             let object = match unbuildable {
                 Some(slot) => table.label(slot, name),
                 None => alloc::format!("{}[{name}]", table.path),
             };
+            let reason = if given == 0 { reason } else { TOO_FEW };
             return Err(Error::CannotRebuild { object, reason });
-        };
-        constructors.swap_remove(used);
+        }
     }
 
     let kinds = names.iter().filter(|(role, _)| *role == Role::Kind && !table.is_pool());

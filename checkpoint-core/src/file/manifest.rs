@@ -119,6 +119,12 @@ impl BuiltObjects<'_> {
         self.keyed.len()
     }
 
+    /// In ascending order.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn key_hashes(&self) -> impl Iterator<Item = u64> {
+        self.keyed().map(|(key, _)| u64::from_le_bytes(bytemuck::cast(key)))
+    }
+
     pub fn count_common_keys(&self, other: &BuiltObjects<'_>) -> usize {
         if self.keyed == other.keyed {
             return self.keyed.len();

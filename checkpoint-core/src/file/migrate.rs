@@ -1,4 +1,4 @@
-//! Migrations: the game's own code for the changes that names cannot explain.
+//! Running migrations: the game's own code for the changes that names cannot explain.
 //!
 //! They chain without the file ever being rewritten. A load runs the *latest* one on each type or
 //! field, and whatever that reads is brought up to the version before it in the same way:
@@ -9,29 +9,21 @@
 //!     which reads "gold"         gets the saved value
 //! ```
 
-use alloc::boxed::Box;
 use alloc::collections::BTreeMap;
 use alloc::format;
-use alloc::string::String;
+use alloc::rc::Rc;
 use alloc::vec::Vec;
-use core::cell::OnceCell;
 use core::fmt;
 
 use super::Error;
 use super::convert::{Context, Purpose};
+use super::migrations::{Needed, Versions, owner};
 use super::schema::GameType;
 use crate::model::arena::{Reader, Writer};
 use crate::model::codec::{Codec, whole};
 use crate::tables::cursor::Value;
 use crate::tables::schema::{Schema, label};
 use crate::{Portable, Whole};
-
-/// The migrations that a value has yet to go through: those after version `from`, up to `to`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Versions {
-    pub from: u32,
-    pub to: u32,
-}
 
 /// A struct, variant or object from a file, for a migration or a constructor to read. It is as the
 /// migrations of all earlier versions have left it.
@@ -44,6 +36,10 @@ pub struct Record<'a> {
     /// What migrations call its type. A hook may have returned a type of another name.
     pub(super) owner: &'a str,
     pub(super) versions: Versions,
+    /// The migration that is reading it, if one is.
+    pub(super) running: Option<usize>,
+    /// Whether it was reached from [`root`](Self::root).
+    pub(super) is_of_root: bool,
     pub(super) context: &'a Context<'a>,
 }
 
@@ -59,9 +55,11 @@ impl Record<'_> {
     pub fn get<V: Whole + Portable>(&self, path: &str) -> Result<V, Error> {
         let game_type = GameType::of(V::Codec::shape());
         let schema = Schema::of(game_type.shape)?;
-        let names: Vec<_> = path.split('.').filter(|name| !name.is_empty()).collect();
+        if let Some(running) = self.running {
+            self.context.migrations.check_read(running, schema)?;
+        }
         let mut bytes = Vec::new();
-        let found = self.follow(&names, &mut |value, versions| {
+        let found = self.visit(path, &mut |value, versions| {
             let converter =
                 self.context.converter(value, (schema, schema.root), versions, Purpose::Read);
             converter.append(value, None, &mut bytes).map_err(|error| error.in_field(path))
@@ -71,6 +69,35 @@ impl Record<'_> {
         }
         game_type.validate(1, &bytes).map_err(|error| error.in_field(path))?;
         Ok(whole(Reader::new(&bytes).rebuild(&V::Codec::default())))
+    }
+
+    /// Whether the record has a field at `path`. One that was added with no migration is only in later files.
+    ///
+    /// # Errors
+    ///
+    /// If an earlier migration of that field fails.
+    ///
+    /// ```
+    /// # use checkpoint_core::{Checkpoint, file::{self, Format}};
+    /// # mod released {
+    /// #     #[derive(checkpoint_core::Checkpoint)]
+    /// #     pub struct Purse { #[checkpoint] pub gold: u8 }
+    /// # }
+    /// #[derive(Checkpoint)]
+    /// #[checkpoint(version = 1)]
+    /// struct Purse { #[checkpoint] gold: u8 }
+    ///
+    /// let format = Format::new().upgrade(1, "Purse.gold", |old| {
+    ///     let gems = if old.has("gems")? { old.get("gems")? } else { 0u8 };
+    ///     Ok(old.get::<u8>("gold")? + 10 * gems)
+    /// });
+    /// let mut purse = Purse { gold: 0 };
+    /// format.from_bytes(&file::to_bytes(&released::Purse { gold: 3 })?, &mut purse)?;
+    /// assert_eq!(purse.gold, 3);
+    /// # Ok::<(), file::Error>(())
+    /// ```
+    pub fn has(&self, path: &str) -> Result<bool, Error> {
+        self.visit(path, &mut |_, _| Ok(()))
     }
 
     /// The record of the whole level, for a field that has moved from there.
@@ -96,29 +123,33 @@ impl Record<'_> {
     pub fn root(&self) -> Self {
         let root = self.context.root;
         let versions = Versions { from: self.context.migrations.versions.from, ..self.versions };
-        Self { value: Some(root), owner: &root.ty.name, versions, ..*self }
+        Self { value: Some(root), owner: &root.ty.name, versions, is_of_root: true, ..*self }
     }
 
-    /// Passes the value at the end of `names` to `found`, and returns whether there is one.
-    fn follow(
-        &self,
-        names: &[&str],
-        found: &mut dyn FnMut(Value<'_>, Versions) -> Result<(), Error>,
-    ) -> Result<bool, Error> {
-        let Self { value: Some(value), owner, versions, context } = *self else { return Ok(false) };
+    /// Passes the value at `path` to `found`, and returns whether there is one.
+    fn visit(&self, path: &str, found: &mut Found<'_>) -> Result<bool, Error> {
+        let names: Vec<_> = path.split('.').filter(|name| !name.is_empty()).collect();
+        self.context.remembering(|| self.follow(&names, found))
+    }
+
+    fn follow(&self, names: &[&str], found: &mut Found<'_>) -> Result<bool, Error> {
+        let Self { value: Some(value), owner, versions, context, .. } = *self else {
+            return Ok(false);
+        };
         let Some((name, rest)) = names.split_first() else {
             found(value, versions)?;
             return Ok(true);
         };
         let migrations = context.migrations;
         if let Some(migration) = migrations.latest(versions, owner) {
-            return context.migrate(migration, *self)?.record(owner, context).follow(names, found);
+            return context.migrate(migration, *self)?.record(owner, *self).follow(names, found);
         }
+        context.note_opened(value);
         let variant = value.variant().map_or("", |body| &body.name);
         let wanted = label(owner, variant, name);
         if let Some(migration) = migrations.latest(versions, &wanted) {
             let made = context.migrate(migration, *self)?;
-            return made.record(&made.schema.root().name, context).follow(rest, found);
+            return made.record(&made.schema.root().name, *self).follow(rest, found);
         }
         let is_renamed = |&(saved, _): &(&str, _)| {
             !owner.is_empty()
@@ -134,6 +165,9 @@ impl Record<'_> {
     }
 }
 
+/// Gets a value, and the migrations that it has yet to go through.
+type Found<'a> = dyn FnMut(Value<'_>, Versions) -> Result<(), Error> + 'a;
+
 impl fmt::Debug for Record<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.value.map_or(Ok(()), |value| fmt::Display::fmt(&value, f))
@@ -143,7 +177,7 @@ impl fmt::Debug for Record<'_> {
 /// What a migration has returned.
 pub struct Made {
     schema: &'static Schema,
-    bytes: Writer,
+    bytes: Rc<Writer>,
     /// The migrations that come after it.
     pub versions: Versions,
 }
@@ -153,160 +187,85 @@ impl Made {
         Value::root(self.schema, self.bytes.bytes())
     }
 
-    fn record<'a>(&'a self, owner: &'a str, context: &'a Context<'a>) -> Record<'a> {
-        Record { value: Some(self.value()), owner, versions: self.versions, context }
+    fn record<'a>(&'a self, owner: &'a str, from: Record<'a>) -> Record<'a> {
+        Record { value: Some(self.value()), owner, versions: self.versions, ..from }
+    }
+}
+
+/// What migrations have returned to other migrations. Without it, a chain in which each reads two fields
+/// of the one before would double its work with each version.
+///
+/// A result is found by its migration and the address of what that was run on. That is in the file or in
+/// another result here, so it cannot be reused for something else while the entry lasts.
+#[derive(Default)]
+pub struct Memo {
+    /// Results for the value that is being converted.
+    of_value: BTreeMap<(usize, [usize; 3]), Rc<Writer>>,
+    /// Results for [`Record::root`], which last for the whole load.
+    of_root: BTreeMap<(usize, [usize; 3]), Rc<Writer>>,
+    /// How many migrations and reads of a record are under way.
+    depth: usize,
+}
+
+impl Memo {
+    fn results(&mut self, is_of_root: bool) -> &mut BTreeMap<(usize, [usize; 3]), Rc<Writer>> {
+        if is_of_root { &mut self.of_root } else { &mut self.of_value }
     }
 }
 
 impl Context<'_> {
     /// Runs the migration at `index` on `old`, once that has been through the earlier ones.
     pub fn migrate(&self, index: usize, old: Record<'_>) -> Result<Made, Error> {
-        let migration = self.migrations.needed[index].0;
-        let owner = migration.target.split('.').next().unwrap_or_default();
+        let needed = &self.migrations.needed[index];
+        let address = old.value.map_or([0; 3], |value| {
+            [
+                value.record.as_ptr().addr(),
+                value.tail.as_ptr().addr(),
+                core::ptr::from_ref(value.ty).addr(),
+            ]
+        });
+        let known = self.memo.borrow_mut().results(old.is_of_root).get(&(index, address)).cloned();
+        let bytes = match known {
+            Some(bytes) => bytes,
+            None => Rc::new(self.remembering(|| self.run_hook(index, old))?),
+        };
+        let mut memo = self.memo.borrow_mut();
+        if memo.depth > 0 {
+            memo.results(old.is_of_root).insert((index, address), Rc::clone(&bytes));
+        }
+        let versions = Versions { from: needed.migration.version, ..old.versions };
+        Ok(Made { schema: needed.returns, bytes, versions })
+    }
+
+    /// The results that come up during `work` are kept until the outermost such call ends.
+    fn remembering<R>(&self, work: impl FnOnce() -> R) -> R {
+        self.memo.borrow_mut().depth += 1;
+        let result = work();
+        let mut memo = self.memo.borrow_mut();
+        memo.depth -= 1;
+        if memo.depth == 0 {
+            memo.of_value.clear();
+        }
+        result
+    }
+
+    fn run_hook(&self, index: usize, old: Record<'_>) -> Result<Writer, Error> {
+        let Needed { migration, has_run, .. } = &self.migrations.needed[index];
+        let owner = owner(&migration.target);
         let earlier = Versions { to: migration.version - 1, ..old.versions };
-        let mut record = Record { owner, versions: earlier, ..old };
-        // Replacing the whole record comes first, so that it is done once however many fields are read.
+        let mut record = Record { owner, versions: earlier, running: Some(index), ..old };
         let replaced =
             self.migrations.latest(earlier, owner).map(|first| self.migrate(first, record));
         let replaced = replaced.transpose()?;
         if let Some(made) = &replaced {
-            record = made.record(owner, old.context);
+            record = made.record(owner, record);
         }
+        if let Some(value) = record.value {
+            self.note_opened(value);
+        }
+        has_run.set(true);
         let mut bytes = Writer::default();
-        let schema = (migration.hook)(record, &mut bytes)
-            .map_err(|error| error.in_field(&migration.target))?;
-        Ok(Made { schema, bytes, versions: Versions { from: migration.version, ..old.versions } })
+        (migration.hook)(record, &mut bytes).map_err(|error| error.in_field(&migration.target))?;
+        Ok(bytes)
     }
-}
-
-/// Writes a new value, and returns its schema.
-type Hook<'a> =
-    dyn Fn(Record<'_>, &mut Writer) -> Result<&'static Schema, Error> + Send + Sync + 'a;
-
-pub struct Migration<'a> {
-    /// It is for the files from before this version.
-    pub version: u32,
-    target: String,
-    hook: Box<Hook<'a>>,
-}
-
-impl<'a> Migration<'a> {
-    pub fn new<V: Portable>(
-        version: u32,
-        target: &str,
-        hook: impl Fn(Record<'_>) -> Result<V, Error> + Send + Sync + 'a,
-    ) -> Self {
-        let hook = move |record: Record<'_>, out: &mut Writer| {
-            let schema = Schema::of(V::Codec::shape())?;
-            out.value(&mut V::Codec::default(), &hook(record)?);
-            Ok(&**schema)
-        };
-        Self { version, target: target.into(), hook: Box::new(hook) }
-    }
-}
-
-/// The migrations that one file needs.
-pub struct Migrations<'a> {
-    /// From the file's to the game's.
-    pub versions: Versions,
-    /// Oldest first, each with today's name for its target.
-    needed: Vec<(&'a Migration<'a>, String)>,
-    /// For each name that a type or a field has or had, as a target, the one that it has today.
-    names: OnceCell<BTreeMap<String, String>>,
-    game_types: &'a [&'static GameType],
-}
-
-impl<'a> Migrations<'a> {
-    /// Refuses a migration that could never run.
-    pub fn new(
-        versions: Versions,
-        all: &'a [Migration<'a>],
-        game_types: &'a [&'static GameType],
-    ) -> Result<Self, Error> {
-        let mut migrations =
-            Self { versions, needed: Vec::new(), names: OnceCell::new(), game_types };
-        let mut needed: Vec<_> =
-            all.iter().filter(|migration| versions.from < migration.version).collect();
-        needed.sort_by_key(|migration| migration.version);
-        for &migration in &needed {
-            let target = migrations.today(&migration.target);
-            let is_within = |outer: &str, inner: &str| inner.split('.').next() == Some(outer);
-            let clashes = |(other, name): &(&Migration<'_>, String)| {
-                other.version == migration.version
-                    && (name == target || is_within(name, target) || is_within(target, name))
-            };
-            // What today's types lack can still be read by a later migration.
-            let is_last = needed.last().is_some_and(|last| last.version == migration.version);
-            if is_last && !migrations.names().contains_key(target) {
-                return Err(Error::incompatible(STRAY).in_field(&migration.target));
-            }
-            if migrations.needed.iter().any(clashes) {
-                return Err(Error::incompatible(CLASH).in_field(&migration.target));
-            }
-            migrations.needed.push((migration, target.into()));
-        }
-        Ok(migrations)
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.needed.is_empty()
-    }
-
-    /// The last of `versions` for a type, or for a field named as `Type.field`.
-    pub fn latest(&self, versions: Versions, target: &str) -> Option<usize> {
-        self.needed.iter().rposition(|(migration, name)| {
-            name == self.today(target)
-                && versions.from < migration.version
-                && migration.version <= versions.to
-        })
-    }
-
-    /// Whether a field named as `Type.field`, or its type, has a migration.
-    pub fn covers(&self, field: &str) -> bool {
-        let owner = field.split('.').next().unwrap_or_default();
-        [field, owner].into_iter().any(|target| self.latest(self.versions, target).is_some())
-    }
-
-    /// Today's name for a type, or for a field named as `Type.field`.
-    pub fn today<'n>(&'n self, name: &'n str) -> &'n str {
-        self.names().get(name).map_or(name, String::as_str)
-    }
-
-    fn names(&self) -> &BTreeMap<String, String> {
-        self.names.get_or_init(|| names_of(self.game_types))
-    }
-}
-
-const STRAY: &str = "it has a migration, but the level has no such saved type or field; name it as it \
-    is now, and `register` a type that only appears in play";
-const CLASH: &str =
-    "it has two migrations in one version, its type's included; give one a later version";
-
-/// See [`Migrations::names`].
-fn names_of(game_types: &[&GameType]) -> BTreeMap<String, String> {
-    let mut names = BTreeMap::new();
-    // A name that is in use today is nothing else's former name.
-    let mut add = |former: String, today: &str| {
-        if former == today || !names.contains_key(&former) {
-            names.insert(former, today.into());
-        }
-    };
-    let types = game_types.iter().flat_map(|game_type| &game_type.schema.types);
-    for ty in types.filter(|ty| !ty.name.is_empty()) {
-        add(ty.name.clone(), &ty.name);
-        for owner in ty.shape.map_or(&[][..], |shape| shape.declared) {
-            add((*owner).into(), &ty.name);
-            for (body, declared) in ty.form.variants().iter().zip(ty.declared_variants()) {
-                for field in declared.fields {
-                    let today = label(&ty.name, &body.name, field.name);
-                    for variant in [&body.name.as_str()].into_iter().chain(declared.aliases) {
-                        for name in [&field.name].into_iter().chain(field.aliases) {
-                            add(label(owner, variant, name), &today);
-                        }
-                    }
-                }
-            }
-        }
-    }
-    names
 }

@@ -47,11 +47,17 @@ mod convert;
 mod disk;
 mod envelope;
 mod error;
+#[cfg(not(target_family = "wasm"))]
+mod fit;
 mod format;
+mod ids;
+mod level_id;
 mod load;
 mod loadable;
 mod manifest;
 mod migrate;
+mod migrations;
+mod names;
 mod pairing;
 mod plan;
 mod prepare;
@@ -88,8 +94,8 @@ pub const MAX_BYTES: usize = 1 << 30;
 /// How deep a save's values may nest. Each struct, enum, array, container and box is one level.
 pub const MAX_DEPTH: usize = 256;
 
-/// The size of the largest [header](Capture::with_header), compressed: 1 MiB.
-pub const MAX_HEADER_BYTES: usize = 1 << 20;
+/// The size of the largest [header](Capture::with_header), before compression and after: 4 MiB.
+pub const MAX_HEADER_BYTES: usize = 4 << 20;
 
 /// The length of the longest name of a slot, in bytes of UTF-8.
 pub const MAX_SLOT_NAME_BYTES: usize = 64;
@@ -227,7 +233,13 @@ pub fn header<H: Portable + Default>(bytes: &[u8]) -> Result<H, Error> {
 fn decode_header<H: Portable + Default>(bytes: &[u8]) -> Result<H, Error> {
     let mut header = H::default();
     if !bytes.is_empty() {
+        check_header_size(bytes)?;
         from_bytes(bytes, &mut header)?;
     }
     Ok(header)
+}
+
+fn check_header_size(bytes: &[u8]) -> Result<(), Error> {
+    let len = Envelope::open(bytes)?.expanded_len()?.max(bytes.len() as u64);
+    if len > MAX_HEADER_BYTES as u64 { Err(Error::HeaderTooLarge) } else { Ok(()) }
 }

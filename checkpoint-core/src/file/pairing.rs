@@ -8,7 +8,6 @@ use alloc::collections::BTreeSet;
 use alloc::string::String;
 use alloc::vec::Vec;
 use alloc::{format, vec};
-use core::cell::RefCell;
 
 use fixedbitset::FixedBitSet;
 use hashbrown::HashMap;
@@ -16,14 +15,12 @@ use hashbrown::HashMap;
 use super::Error;
 use super::error::ensure;
 use super::manifest::{BuiltObjects, Manifest, id};
-use super::migrate::Migrations;
+use super::migrations::Migrations;
 use super::schema::GameType;
 use crate::AnyId;
 use crate::model::load::Load;
-use crate::model::shape::Form;
 use crate::model::table::{Role, Slot, Word, number};
 use crate::tables::body::{ObjectIndex, Table};
-use crate::tables::schema::{Type, short_name};
 
 /// A saved collection, laid over one of the level's.
 pub struct Pairing<'a> {
@@ -199,13 +196,14 @@ impl<'a> Pairing<'a> {
             self.keys.level += objects.level.count_keyed();
             self.keys.common += objects.saved.count_common_keys(objects.level);
         }
+        let is_new = |objects: &&Built<'_>| {
+            objects.saved.is_empty() && objects.saved.name.is_empty() && !objects.level.is_empty()
+        };
+        let new: Vec<_> = built.iter().filter(is_new).collect();
         let gone = built.iter().filter(|objects| objects.home.is_none());
         for Built { saved, .. } in gone {
-            let mut new = built
-                .iter()
-                .filter(|objects| objects.saved.is_empty() && objects.saved.name.is_empty());
             if let Some(Built { level, .. }) =
-                new.find(|new| saved.count_common_keys(new.level) > 0)
+                new.iter().find(|new| saved.count_common_keys(new.level) > 0)
             {
                 let reason = format!(
                     "the save has objects of type `{0}` under the keys that `{1}` has now; if it was \
@@ -373,69 +371,4 @@ fn difference(
     let (path, _) = level.fingerprints.iter().find(differs)?;
     let field = path.split('/').next().unwrap_or(path);
     Some(format!("its `{name}` objects with no key start out with another `{field}`"))
-}
-
-/// The slot of ids that are dead for good. No collection has it.
-const NOWHERE: u32 = u32::MAX;
-
-/// Makes saved ids reach their own objects in a level that numbers them differently.
-pub struct Ids<'a> {
-    pairings: Vec<&'a Pairing<'a>>,
-    /// A number for each id whose object is gone for good, so that such ids stay distinct.
-    dead: RefCell<HashMap<AnyId, usize>>,
-}
-
-impl<'a> Ids<'a> {
-    /// `None` if every id stays as it is.
-    pub fn new(pairings: impl Iterator<Item = &'a Pairing<'a>>) -> Option<Self> {
-        let pairings: Vec<_> = pairings.collect();
-        let changed = pairings.iter().any(|pairing| pairing.moves.is_some());
-        changed.then(|| Self { pairings, dead: RefCell::default() })
-    }
-
-    /// The collections that an id of the game's type `ty` can belong to.
-    pub fn holders(&self, ty: &Type) -> Vec<usize> {
-        let holds = |pairing: &Pairing<'_>| match ty.shape.map(|shape| shape.form) {
-            Some(Form::Id(Some(object))) => {
-                pairing.game_types.iter().any(|&(role, game_type)| {
-                    role == crate::model::table::Role::Kind && (game_type.shape.name)() == object()
-                }) || pairing.retired.contains(&short_name(object))
-            }
-            _ => true,
-        };
-        (0..self.pairings.len()).filter(|&index| holds(self.pairings[index])).collect()
-    }
-
-    /// The record of the id that names the same object in the level.
-    pub fn follow(&self, holders: &[usize], is_any: bool, record: &[u8]) -> Result<[u8; 8], Error> {
-        let [slot, generation] = bytemuck::pod_read_unaligned::<[_; 2]>(record).map(number);
-        let saved = id(slot, generation);
-        let holders = holders.iter().map(|&index| self.pairings[index]);
-        let mut issuers: Vec<_> = holders
-            .filter(|pairing| {
-                pairing.table.generations.get(slot).is_some_and(|&last| generation <= number(last))
-            })
-            .collect();
-        // An `AnyId` can only be looked up in a registry, so one that a registry has issued is its own.
-        if is_any && issuers.iter().any(|issuer| !issuer.table.is_pool()) {
-            issuers.retain(|issuer| !issuer.table.is_pool());
-        }
-        let mut answers = issuers
-            .iter()
-            .map(|issuer| issuer.moves.as_ref().map_or(Some(saved), |moves| moves.get(saved)));
-        // An id that none of them has issued is of some collection that is not saved, or long dead.
-        let answer = answers.next().unwrap_or((saved.slot != NOWHERE).then_some(saved));
-        if answers.any(|other| other != answer) {
-            return Err(Error::incompatible(
-                "the level has changed, and this id could belong to more than one pool or \
-                 registry; give each pool its own type of object",
-            ));
-        }
-        let AnyId { slot, generation } = answer.unwrap_or_else(|| {
-            let mut dead = self.dead.borrow_mut();
-            let next = dead.len() + 1;
-            id(NOWHERE as usize, *dead.entry(saved).or_insert(next))
-        });
-        Ok(bytemuck::cast([slot.to_le_bytes(), generation.get().to_le_bytes()]))
-    }
 }

@@ -6,8 +6,8 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use core::cell::Cell;
 
-use super::migrate::{Migrations, Versions};
-use super::pairing::Ids;
+use super::ids::Ids;
+use super::migrations::{Migrations, Versions};
 use crate::model::arena::Writer;
 use crate::model::shape as native;
 use crate::tables::schema::{Field, Form, Schema, Type, Variant, is_number, label, portable_name};
@@ -171,7 +171,7 @@ impl Planner<'_> {
             (Form::Signed, Form::Signed) if old.size < new.size => Plan::Widen { signed: true },
             (Form::Float, Form::Float) if old.size < new.size => Plan::Double,
             (Form::Id, Form::Id) => {
-                self.rules.ids.map_or(Plan::Copy, |ids| Plan::Id(ids.holders(new)))
+                self.rules.ids.map_or(Plan::Copy, |ids| Plan::Id(ids.holders(new, self.rules)))
             }
             (Form::Text, Form::Text) => Plan::Copy,
             // Its name is another crate's, and whether serde can read it is checked afterwards.
@@ -242,6 +242,25 @@ impl Planner<'_> {
         }
     }
 
+    /// The path of a `dropped` field that has moved into the new field `name` of type `ty`, or that the new
+    /// field has moved out of. It must have kept its name and its type.
+    fn find_moved(&self, dropped: &[&Field], name: &str, ty: usize) -> Option<String> {
+        let field_of = |schema: &Schema, ty: usize, name: &str| {
+            let Form::Struct(body) = &schema[unboxed(schema, ty)?].form else { return None };
+            let field = body.fields.iter().find(|field| field.name == name && !is_number(name))?;
+            holds_data(schema, field.ty).then_some(field.ty)
+        };
+        dropped.iter().find_map(|old| {
+            if field_of(self.new, ty, &old.name)
+                .is_some_and(|inner| self.is_alike(old.ty, inner, 0))
+            {
+                return Some(old.name.clone());
+            }
+            let inner = field_of(self.old, old.ty, name)?;
+            self.is_alike(inner, ty, 0).then(|| format!("{}.{name}", old.name))
+        })
+    }
+
     fn variant(&mut self, old: &Type, saved: &Variant, new: &Type) -> Result<Steps, String> {
         let variants = new.form.variants();
         let declared = new.declared_variants();
@@ -307,6 +326,16 @@ impl Planner<'_> {
                          `#[checkpoint(default)]`"
                     ));
                 }
+                (None, None)
+                    if field.default.is_none()
+                        && !self.rules.may_drop
+                        && let Some(path) = self.find_moved(&dropped, field.name, to.ty) =>
+                {
+                    return Err(format!(
+                        "the save has `{path}` and lacks `{label}`, so it seems to have moved; if it has, \
+                         add a migration of `{label}`, and if that is new, `#[checkpoint(default)]`"
+                    ));
+                }
                 (None, None) => FieldSource::Missing(field.default.map(|write| {
                     let mut out = Writer::default();
                     write(&mut out);
@@ -341,7 +370,7 @@ impl Steps {
 }
 
 /// Whether a value of the type has any bytes. A collection has none: its objects are saved apart.
-fn holds_data(schema: &Schema, ty: usize) -> bool {
+pub fn holds_data(schema: &Schema, ty: usize) -> bool {
     unboxed(schema, ty).is_none_or(|ty| schema[ty].size > 0 || !schema[ty].fixed)
 }
 

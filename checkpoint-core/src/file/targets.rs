@@ -1,13 +1,12 @@
 //! The level's collections, and which of a file's tables goes into each.
 
 use alloc::format;
-use alloc::string::ToString;
+use alloc::string::String;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 
 use super::Error;
 use super::manifest::{Manifest, describe};
-use super::migrate::Migrations;
 use super::schema::GameType;
 use crate::inspect::Dump;
 use crate::inspect::dump::locations;
@@ -16,8 +15,6 @@ use crate::model::load::Load;
 use crate::model::table::Role;
 use crate::state::handles::skipped;
 use crate::tables::body::{Body, Table};
-use crate::tables::cursor::Value;
-use crate::tables::schema::{Form, label};
 use crate::{Portable, RestoreError};
 
 /// Calls `visit` with each collection in `level` and its index, until one fails.
@@ -125,6 +122,19 @@ pub fn find_tables<T: Portable>(
         }
     }
 
+    let mut claims: Vec<_> =
+        (0..).zip(&*targets).filter_map(|(index, target)| Some((target.table?, index))).collect();
+    claims.sort_unstable();
+    if let Some(&[(table, first), (_, second)]) = claims.array_windows().find(|[a, b]| a.0 == b.0) {
+        let [first, second]: [&String; 2] =
+            [first, second].map(|index: usize| &locations[index].paths[0]);
+        let reason = format!(
+            "both it and `{first}` would get the objects saved in `{}`; give only one of them that name or alias",
+            body.tables[table].path
+        );
+        return Err(Error::incompatible(reason).in_field(second));
+    }
+
     for table in unclaimed(body, targets) {
         let mut unfilled = targets
             .iter()
@@ -163,28 +173,4 @@ fn could_hold(target: &Target, table: &Table<'_>) -> bool {
         }
         _ => !table.is_pool(),
     }
-}
-
-/// Refuses a file in which a `level_id` field, in the root or in its structs, is not as in the level.
-pub fn check_level_id(
-    saved: Value<'_>,
-    present: Value<'_>,
-    migrations: &Migrations<'_>,
-) -> Result<(), Error> {
-    let (Form::Struct(_), [declared]) = (&present.ty.form, present.ty.declared_variants()) else {
-        return Ok(());
-    };
-    for (field, value) in declared.fields.iter().zip(present.parts()) {
-        let is_field = |&(name, _): &(&str, _)| name == field.name || field.aliases.contains(&name);
-        let Some((_, saved)) = saved.fields().find(is_field) else { continue };
-        let label = label(&present.ty.name, "", field.name);
-        if !field.is_level_id {
-            check_level_id(saved, value, migrations)?;
-        } else if saved.to_string() != value.to_string() && !migrations.covers(&label) {
-            return Err(Error::OtherLevel {
-                reason: format!("its `{label}` is {saved}, and the level's is {value}"),
-            });
-        }
-    }
-    Ok(())
 }

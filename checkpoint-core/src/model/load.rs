@@ -91,6 +91,12 @@ pub trait Load {
         self.columns().iter().any(|&(role, _)| role == Role::Kind)
     }
 
+    /// Its own type's name, by which a save tells which constructors could be for it.
+    #[doc(hidden)]
+    fn type_name(&self) -> &'static str {
+        core::any::type_name::<Self>()
+    }
+
     /// Its labels, which it need only store.
     fn labels(&self) -> &Labels;
 

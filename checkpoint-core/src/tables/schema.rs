@@ -128,6 +128,15 @@ impl Type {
         }
     }
 
+    /// Each saved field as `Type.field`, with its type. A type with no name has none.
+    #[cfg(feature = "file")]
+    pub fn labelled_fields(&self) -> impl Iterator<Item = (String, usize)> {
+        let variants = self.form.variants().iter().filter(|_| !self.name.is_empty());
+        variants.flat_map(|body| {
+            body.fields.iter().map(|field| (label(&self.name, &body.name, &field.name), field.ty))
+        })
+    }
+
     /// The fields that are neither saved nor reset, each as `Type.field`.
     pub fn untagged(&self) -> impl Iterator<Item = String> {
         let fields = self.declared_variants().iter().flat_map(|body| body.untagged);

@@ -235,7 +235,7 @@ fn compressed_contents_cannot_expand_past_the_limit() {
     let directory = [&[2, 1, 0], &lengths(&[1 << 17, zeros.len()])[..]].concat().repeat(8193);
     let start = &file::to_bytes(&0u8).unwrap()[..24];
     let mut bomb =
-        [start, &zeros.repeat(8193), &directory, &lengths(&[directory.len(), 0, 0, 0, 0])].concat();
+        [start, &zeros.repeat(8193), &directory, &lengths(&[directory.len(), 0, 0, 0])].concat();
     reseal(&mut bomb);
     let memory = allocation_counter::measure(|| {
         assert!(matches!(file::from_bytes(&bomb, &mut 0u8), Err(Error::TooLarge)));

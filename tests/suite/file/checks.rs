@@ -172,6 +172,45 @@ fn every_release_is_checked_until_its_loss_is_migrated_or_accepted() {
 }
 
 #[test]
+fn an_accepted_loss_does_not_hide_a_later_one() {
+    let path = released(super::keys::keyed(&[1, 2]));
+    let check = |keys: &[u8]| problems(&path, Format::new(), super::keys::keyed(keys));
+    assert!(check(&[3, 4])[0].contains("the keys of `u8` objects have changed"));
+    fs::write(&path, fs::read_to_string(&path).unwrap() + "accept u8\n").unwrap();
+    assert!(check(&[3, 4]).is_empty());
+    assert_eq!(check(&[5, 6]).len(), 1);
+}
+
+#[test]
+fn a_changed_level_id_is_found() {
+    saved! { struct Level { #[checkpoint(level_id)] name: String } }
+    assert_found(Level { name: "`a`\n".into() }, Level { name: "b".into() }, "another level's");
+}
+
+#[test]
+fn migrations_that_would_not_run_are_found() {
+    macro_rules! bat {
+        ($version:literal) => {{
+            saved! { #[checkpoint(version = $version)] struct Bat { hp: u8, percent: u8 } }
+            Bat { hp: 0, percent: 0 }
+        }};
+    }
+    let hp = |old: file::Record<'_>| old.get::<u8>("hp");
+    let path = released(bat!(0));
+    let misspelt =
+        problems(&path, Format::new().upgrade(1, "Bat.ph", hp).upgrade(2, "Bat.hp", hp), bat!(2));
+    assert!(misspelt[0].contains("`Bat.ph` to version 1 runs on no released save"));
+
+    assert!(problems(&path, Format::new().upgrade(1, "Bat.hp", hp), bat!(1)).is_empty());
+    assert!(
+        problems(&path, Format::new().unchanged(2), bat!(2))[0]
+            .contains("keep the `upgrade(1, ..)`")
+    );
+    let late = Format::new().upgrade(1, "Bat.hp", hp).upgrade(1, "Bat.percent", hp);
+    assert!(problems(&path, late, bat!(1))[0].contains("without the migration of `Bat.percent`"));
+}
+
+#[test]
 fn the_replay_through_files_passes_a_sound_game_and_names_a_wrong_constructor() {
     let build = || World::build(&ASSETS, true);
     let step = |world: &mut World, frame| {

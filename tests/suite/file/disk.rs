@@ -9,6 +9,9 @@ use std::{env, fs};
 use checkpoint_core::file::{self, Error};
 use tempfile::TempDir;
 
+use super::keys::keyed;
+use super::releases::{first, second};
+
 const PATH: &str = "CHECKPOINT_TEST_SAVE";
 
 /// A state that does not compress, and whose first byte names it.
@@ -103,7 +106,7 @@ fn kills_at_any_moment_leave_whole_saves_and_no_pile_of_files() {
 fn a_damaged_save_gives_way_to_its_backup_and_never_replaces_it() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("slot.save");
-    [1u8, 2, 2].iter().for_each(|score| file::save(&path, score).unwrap());
+    [1u8, 2].iter().for_each(|score| file::save(&path, score).unwrap());
     for damaged in [&b""[..], b"CHKP", &[0; 90]] {
         fs::write(&path, damaged).unwrap();
         let mut score = 0u8;
@@ -140,6 +143,76 @@ fn past_the_limit_of_files_set_aside_nothing_is_overwritten() {
     fs::write(&path, "mine").unwrap();
     assert!(matches!(file::save(&path, &0u8), Err(Error::TooManySetAside { .. })));
     assert_eq!(fs::read(&path).unwrap(), b"mine");
+}
+
+/// The gems in any of the folder's saves.
+fn gems_on_disk(folder: &TempDir) -> BTreeSet<u64> {
+    let gems = |name| {
+        let mut game = second::Game { gold: 0, gems: 0 };
+        file::from_bytes(&fs::read(folder.path().join(name)).ok()?, &mut game)
+            .ok()
+            .map(|_| game.gems)
+    };
+    files(folder).iter().filter_map(gems).collect()
+}
+
+#[test]
+fn a_fuller_file_is_kept_though_no_load_saw_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("slot.save");
+    file::save(&path, &second::Game { gold: 1, gems: 500 }).unwrap();
+    (0..3).for_each(|gold| file::save(&path, &first::Game { gold }).unwrap());
+    assert_eq!(gems_on_disk(&folder), [0, 500].into());
+
+    // So is another game's, whose type has no name to tell it by.
+    let path = folder.path().join("other.save");
+    file::save(&path, &vec!["theirs".to_string()]).unwrap();
+    (0..3u8).for_each(|score| file::save(&path, &(score, score)).unwrap());
+    assert_eq!(files(&folder).len(), 6);
+}
+
+#[test]
+fn what_a_load_could_not_set_aside_the_next_save_does() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("slot.save");
+    let filler = |number: usize| folder.path().join(format!("slot.save.kept-{number:016x}"));
+    file::save(&path, &keyed(&[1, 2])).unwrap();
+    let fuller = fs::read(&path).unwrap();
+    (0..file::MAX_SET_ASIDE).for_each(|number| fs::write(filler(number), "").unwrap());
+
+    let mut level = keyed(&[1]);
+    let loaded = file::load(&path, &mut level).unwrap();
+    assert!(loaded.has_dropped() && loaded.set_aside.is_none());
+    assert!(matches!(file::save(&path, &level), Err(Error::TooManySetAside { .. })));
+    fs::remove_file(filler(0)).unwrap();
+    (0..3).for_each(|_| file::save(&path, &level).unwrap());
+    assert!(
+        files(&folder).iter().any(|name| fs::read(folder.path().join(name)).unwrap() == fuller)
+    );
+}
+
+#[test]
+fn a_file_that_could_not_be_read_is_kept_once_it_can() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("slot.save");
+    let mut game = second::Game { gold: 1, gems: 500 };
+    fs::create_dir(&path).unwrap();
+    assert!(matches!(file::load(&path, &mut game), Err(Error::Io(_))));
+    fs::remove_dir(&path).unwrap();
+    fs::write(&path, file::to_bytes(&game).unwrap()).unwrap();
+    (0..3).for_each(|gold| file::save(&path, &second::Game { gold, gems: 0 }).unwrap());
+    assert_eq!(gems_on_disk(&folder), [0, 500].into());
+}
+
+#[test]
+fn the_backup_of_a_deleted_save_is_no_backup_of_the_next() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("slot.save");
+    [1u8, 2].iter().for_each(|score| file::save(&path, score).unwrap());
+    fs::remove_file(&path).unwrap();
+    assert!(matches!(file::load(&path, &mut 0u8), Err(Error::NotFound)));
+    file::save(&path, &3u8).unwrap();
+    assert_eq!(files(&folder).len(), 1);
 }
 
 #[test]

@@ -20,16 +20,16 @@ pub fn reseal(bytes: &mut [u8]) {
     }
 }
 
-/// The same save in format 1, where its contents can be edited. It follows `docs/files.md`, and shares
+/// The same save in format 1, where its contents can be edited. It follows `docs/file-format.md`, and shares
 /// no code with the library.
 pub fn as_format_1(file: &[u8]) -> Vec<u8> {
     let mut out = [&file[..8], &1u32.to_le_bytes(), &file[12..24]].concat();
     let number =
         |bytes: &[u8]| bytes.iter().rev().fold(0, |sum, &byte| sum << 8 | usize::from(byte));
-    let (rest, end) = file.split_at(file.len() - 20);
-    let [directory, name, header] = [0, 4, 8].map(|at| number(&end[at..at + 4]));
+    let (rest, end) = file.split_at(file.len() - 16);
+    let [directory, header] = [0, 4].map(|at| number(&end[at..at + 4]));
     let (mut chunks, directory) =
-        rest[24..rest.len() - name - header].split_at(rest.len() - 24 - name - header - directory);
+        rest[24..rest.len() - header].split_at(rest.len() - 24 - header - directory);
     for entry in directory.chunks(11) {
         let [method, size, expanded, packed] =
             [0..1, 1..3, 3..7, 7..11].map(|at| number(&entry[at]));

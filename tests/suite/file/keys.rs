@@ -74,7 +74,7 @@ fn a_dead_id_of_a_type_that_is_no_longer_registered_stays_dead_through_patches()
     }
 }
 
-fn keyed(keys: &[u8]) -> Pool<u8> {
+pub fn keyed(keys: &[u8]) -> Pool<u8> {
     let mut pool = Pool::new();
     for &key in keys {
         let id = pool.spawn(key);
@@ -90,25 +90,6 @@ fn a_file_with_no_key_in_common_is_of_another_level() {
     assert!(matches!(file::from_bytes(&bytes, &mut keyed(&[3, 4])), Err(Error::OtherLevel { .. })));
     let loaded = file::from_bytes(&bytes, &mut keyed(&[2, 3])).unwrap();
     assert_eq!(loaded.dropped_objects, ["[u8 0]"]);
-}
-
-#[test]
-fn a_level_id_decides_which_level_a_file_is_of() {
-    #[derive(Checkpoint)]
-    #[checkpoint(all)]
-    struct Level {
-        #[checkpoint(level_id)]
-        name: String,
-        coins: Pool<u8>,
-    }
-    let build = |name: &str, keys: &[u8]| Level { name: name.into(), coins: keyed(keys) };
-    let bytes = file::to_bytes(&build("cellar", &[1])).unwrap();
-    let error = file::from_bytes(&bytes, &mut build("attic", &[1])).unwrap_err();
-    assert!(
-        error.to_string().ends_with(r#"`Level.name` is "cellar", and the level's is "attic""#),
-        "{error}"
-    );
-    file::from_bytes(&bytes, &mut build("cellar", &[2])).unwrap();
 }
 
 #[test]
@@ -153,4 +134,24 @@ fn the_key_of_an_object_that_is_gone_can_be_given_again() {
         file::mark_built(&mut pool).unwrap();
         if restores { empty.restore(&mut pool).unwrap() } else { pool.clear() }
     }
+}
+
+#[test]
+fn a_saved_pool_goes_into_only_one_of_todays() {
+    #[derive(Checkpoint)]
+    #[checkpoint(all)]
+    struct Before {
+        coins: Pool<u8>,
+    }
+    #[derive(Checkpoint, Default)]
+    #[checkpoint(all, alias = "Before")]
+    struct Level {
+        #[checkpoint(alias = "coins")]
+        gold: Pool<u8>,
+        #[checkpoint(alias = "Before.coins")]
+        tin: Pool<u8>,
+    }
+    let bytes = file::to_bytes(&Before { coins: Pool::from_iter([1]) }).unwrap();
+    let error = file::from_bytes(&bytes, &mut Level::default()).unwrap_err().to_string();
+    assert!(error.contains("both it and `gold`"), "{error}");
 }

@@ -10,13 +10,16 @@ macro_rules! saved {
 }
 
 mod bad_input;
+mod chains;
 mod checks;
 #[cfg(unix)]
 mod disk;
 mod fixtures;
 mod hostile;
 mod keys;
+mod level_ids;
 mod levels;
+mod loadable;
 mod migrations;
 mod patches;
 mod releases;

@@ -7,12 +7,12 @@ use std::path::Path;
 use checkpoint_core::file::{self, Error, Format, Loaded};
 use fastrand::Rng;
 
-mod first {
+pub mod first {
     saved! { pub struct Game { pub gold: u32 } }
 }
 
 /// It adds a field and keeps the version, so the first release loads its saves.
-mod second {
+pub mod second {
     saved! { pub struct Game { pub gold: u32, pub gems: u64 } }
 }
 

@@ -83,7 +83,7 @@ fn a_menu_does_not_read_the_bodies() {
     let folder = tempfile::tempdir().unwrap();
     let slots = Slots::new(folder.path());
     let mut rng = fastrand::Rng::with_seed(1);
-    let big: Vec<_> = (0..1 << 18).map(|_| rng.u64(..)).collect();
+    let big: Vec<_> = (0..1 << 19).map(|_| rng.u64(..)).collect();
     let capture = Format::new().capture(&big).unwrap();
     capture.with_header(&Summary::default()).unwrap().write(slots.path("big").unwrap()).unwrap();
     let memory =
@@ -112,4 +112,37 @@ fn an_autosave_reports_a_failure_once_and_then_goes_on() {
     let mut score = 0u32;
     file::load(&path, &mut score).unwrap();
     assert_eq!(score, 500);
+}
+
+#[test]
+fn a_header_is_limited_by_what_it_expands_to() {
+    let blank = vec![0u8; file::MAX_HEADER_BYTES];
+    assert!(matches!(
+        Format::new().capture(&0u8).unwrap().with_header(&blank),
+        Err(Error::HeaderTooLarge)
+    ));
+}
+
+#[test]
+fn an_autosave_goes_on_after_the_games_code_has_panicked() {
+    #[derive(serde::Serialize, serde::Deserialize, Clone)]
+    #[serde(from = "u8")]
+    struct Touchy(u8);
+    impl From<u8> for Touchy {
+        fn from(number: u8) -> Self {
+            assert_ne!(number, 1);
+            Self(number)
+        }
+    }
+    #[derive(checkpoint_core::Checkpoint)]
+    struct Level(#[checkpoint(with = checkpoint_core::Serde)] Touchy);
+
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("auto.save");
+    let mut autosave = Autosave::new(&path);
+    autosave.save(Format::new().capture(&Level(Touchy(1))).unwrap());
+    assert!(autosave.finish().unwrap_err().to_string().ends_with("panicked"));
+    autosave.save(Format::new().capture(&Level(Touchy(2))).unwrap());
+    autosave.finish().unwrap();
+    assert!(path.exists());
 }

@@ -8,34 +8,34 @@ use core::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::parse::{Release, ReleasedColumn, ReleasedTable, is_word};
-use super::print::limit;
+use super::print::{id_text, limit};
 use super::sample::samples;
 use crate::Portable;
 use crate::file::construct::{Batch, Staged, address};
 use crate::file::convert::{Base, Context};
 use crate::file::load::{Settings, check_root, check_versions};
 use crate::file::manifest::{BuiltObjects, Manifest};
-use crate::file::migrate::Migrations;
+use crate::file::migrations::{Migration, Migrations};
 use crate::file::pairing::Pairing;
 use crate::file::schema::GameType;
 use crate::file::targets::{
     describe_collections, find_tables, for_each_collection, game_types_of, unclaimed,
 };
-use crate::file::{Error, Loaded};
+use crate::file::{Error, Loaded, level_id};
 use crate::model::arena::Writer;
 use crate::model::codec::Codec;
 use crate::model::load::Spot;
 use crate::tables::body::{Body, PackedColumn, Table};
 use crate::tables::cursor::Value;
-use crate::tables::schema::{Schema, label};
+use crate::tables::schema::Schema;
 
 /// The numbers in made-up values. The game's own code need only take one of them.
 const NUMBERS: [u8; 2] = [1, 0];
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub struct Problem {
+struct Problem {
     /// The field, type or collection, which an `accept` line can name.
-    pub subject: String,
+    subject: String,
     text: String,
 }
 
@@ -44,8 +44,8 @@ impl fmt::Display for Problem {
         let Self { subject, text } = self;
         match subject.chars().all(is_word) {
             _ if subject.is_empty() => f.write_str(text),
-            true => write!(f, "{text}. To accept this, add the line: accept {subject}"),
-            false => write!(f, "{text}. To accept this, add the line: accept `{subject}`"),
+            true => write!(f, "{text}. To accept this, end the file with: accept {subject}"),
+            false => write!(f, "{text}. To accept this, end the file with: accept `{subject}`"),
         }
     }
 }
@@ -63,31 +63,74 @@ impl From<Error> for Problem {
     }
 }
 
+/// What each release's saves would meet with, bar what the file accepts.
 pub fn find_problems<T: Portable>(
-    release: &Release<'_>,
+    releases: &[Release<'_>],
     settings: &Settings<'_, T>,
     level: &mut T,
-) -> BTreeSet<Problem> {
-    let mut problems = BTreeSet::new();
-    if let Err(error) = compare(release, settings, level, &mut problems) {
-        // Nothing more can be checked, so this cannot be accepted.
-        problems.insert(Problem { subject: String::new(), text: error.to_string() });
+) -> Vec<String> {
+    let oldest = releases.iter().map(|release| release.version).min().unwrap_or(0);
+    let mut findings = Findings::default();
+    let mut found = Vec::new();
+    for release in releases {
+        if let Err(error) = compare(release, settings, level, &mut findings) {
+            // Nothing more can be checked, so this cannot be accepted.
+            findings.problems.insert(Problem { subject: String::new(), text: error.to_string() });
+        }
+        let version = release.version;
+        if version > oldest && !settings.versions.contains(&version) {
+            let text = format!(
+                "nothing says how earlier saves reach its version; keep the `upgrade({version}, ..)` or `unchanged({version})` that it had"
+            );
+            findings.problems.insert(Problem { subject: String::new(), text });
+        }
+        let open = core::mem::take(&mut findings.problems).into_iter();
+        let open = open.filter(|problem| !release.accepted.contains(problem.subject.as_str()));
+        found
+            .extend(open.map(|problem| format!("the release at line {}: {problem}", release.line)));
     }
-    problems
+    // A problem may be what kept a migration from running.
+    if !found.is_empty() {
+        return found;
+    }
+    let idle = settings.migrations.iter().filter(|migration| {
+        let has_run = findings.ran.contains(&(migration.version, migration.target.clone()));
+        let is_accepted =
+            |release: &Release<'_>| release.accepted.contains(migration.target.as_str());
+        let mut before = releases.iter().filter(|release| release.version + 1 == migration.version);
+        !has_run && before.any(|release| !is_accepted(release))
+    });
+    let problem = |migration: &Migration<'_>| Problem {
+        subject: migration.target.clone(),
+        text: format!(
+            "the migration of `{}` to version {} runs on no released save; it may be misspelt, or of a \
+             struct that is new, whose field in its parent needs the migration",
+            migration.target, migration.version
+        ),
+    };
+    idle.map(|migration| problem(migration).to_string()).collect()
+}
+
+#[derive(Default)]
+struct Findings {
+    /// Those of the present release.
+    problems: BTreeSet<Problem>,
+    /// The version and target of each migration that has run for any release.
+    ran: BTreeSet<(u32, String)>,
 }
 
 fn compare<T: Portable>(
     release: &Release<'_>,
     settings: &Settings<'_, T>,
     level: &mut T,
-    problems: &mut BTreeSet<Problem>,
+    Findings { problems, ran }: &mut Findings,
 ) -> Result<(), Error> {
     let root = GameType::of(T::Codec::shape());
     let mut batches: Vec<_> =
         settings.constructors.iter().map(|constructor| constructor.begin(level)).collect();
     let mut targets = describe_collections(level)?;
     let game_types = game_types_of(root, &targets);
-    let versions = check_versions(release.version, root, settings)?;
+    let versions = check_versions(release.version, root, settings.versions)?;
     let migrations = Migrations::new(versions, settings.migrations, &game_types)?;
     check_root(&release.root, root)?;
 
@@ -108,6 +151,18 @@ fn compare<T: Portable>(
     let mut present = Writer::default();
     present.value(&mut T::Codec::default(), level);
     let base = Base { value: Value::root(root.schema, present.bytes()), rebuilt: false };
+    for (field, value) in level_id::find(base.value) {
+        let is_field = |(saved, _): &(&&str, _)| {
+            migrations.today(saved) == field && !migrations.covers(&field)
+        };
+        let then = release.level_ids.iter().find(is_field).map(|(_, &text)| text);
+        if let Some(then) = then.filter(|&then| then != id_text(value)) {
+            let text = format!(
+                "its saves would count as another level's, since `{field}` was {then} and is {value}"
+            );
+            problems.insert(Problem { subject: field, text });
+        }
+    }
     try_samples(&release.root, problems, |saved| convert(&context, saved, root.schema, Some(base)));
 
     for_each_collection(level, |index, live| {
@@ -119,9 +174,24 @@ fn compare<T: Portable>(
             problems
                 .extend(pairing.check_built([saved, built], &migrations).err().map(Problem::from));
         }
+        let today: BTreeSet<_> =
+            built.iter().flat_map(|built| &built.0).flat_map(BuiltObjects::key_hashes).collect();
+        for (name, hashes) in &release.tables[table].keys {
+            if !hashes.iter().any(|hash| today.contains(hash)) {
+                let text = format!(
+                    "the keys of `{name}` objects have changed, so their saved state would be lost; keep the old keys"
+                );
+                problems.insert(Problem { subject: (*name).into(), text });
+            }
+        }
         for (column, &found) in release.tables[table].columns.iter().zip(&pairing.columns) {
             let Some(found) = found else {
-                problems.insert(lost(&column.schema.name, "the objects of the type"));
+                let mut problem = lost(&column.schema.name, "the objects of the type");
+                if column.is_spawned {
+                    problem.text += ". A save with one that was spawned in play would be refused; keep an \
+                        empty struct of that name, and `register` it";
+                }
+                problems.insert(problem);
                 continue;
             };
             let batch = batches.iter_mut().rfind(|batch| batch.target == (address(live), found));
@@ -134,6 +204,17 @@ fn compare<T: Portable>(
     context.report(&mut loaded);
     problems.extend(loaded.dropped_fields.iter().map(|field| lost(field, "the field")));
     find_new_limits(release, &game_types, &migrations, problems);
+    for Migration { version, target, .. } in settings.migrations {
+        let mut had = release.upgraded.iter().map(|had| migrations.today(had));
+        if *version == release.version && !had.any(|had| had == migrations.today(target)) {
+            let text = format!(
+                "it had version {version} without the migration of `{target}`, so its saves would never get that; give it a new version"
+            );
+            problems.insert(Problem { subject: target.clone(), text });
+        }
+    }
+    let have_run = migrations.needed.iter().filter(|needed| needed.has_run.get());
+    ran.extend(have_run.map(|needed| (needed.migration.version, needed.migration.target.clone())));
     Ok(())
 }
 
@@ -283,10 +364,5 @@ fn find_new_limits(
 
 /// Each field of a named type, as `Type.field`, and its type.
 fn fields(schema: &Schema) -> impl Iterator<Item = (String, usize)> {
-    let named = schema.types.iter().filter(|ty| !ty.name.is_empty());
-    named.flat_map(|ty| {
-        ty.form.variants().iter().flat_map(|body| {
-            body.fields.iter().map(|field| (label(&ty.name, &body.name, &field.name), field.ty))
-        })
-    })
+    schema.types.iter().flat_map(|ty| ty.labelled_fields())
 }

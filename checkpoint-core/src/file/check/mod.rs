@@ -5,6 +5,7 @@ mod parse;
 mod print;
 mod replay;
 mod sample;
+mod types;
 
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -62,7 +63,8 @@ impl<T: Portable, S: Sharing> Format<'_, T, S> {
     /// Checks that this build can load the saves of every release in the schema file at `path`, with
     /// nothing lost. `level` has just been built. Call it from a test, and commit the file.
     ///
-    /// Migrations and constructors are run on made-up values that cover every variant.
+    /// Migrations and constructors are run on made-up values that cover every variant, in which
+    /// numbers are 1 or 0 and texts are empty.
     ///
     /// # Errors
     ///
@@ -103,17 +105,7 @@ impl<T: Portable, S: Sharing> Format<'_, T, S> {
         drop(self.capture(&level)?);
         let settings = self.settings();
         let today = print::release(&settings, &mut level)?;
-        let mut problems = Vec::new();
-        for release in &file.releases {
-            let found = compare::find_problems(release, &settings, &mut level);
-            let open =
-                found.iter().filter(|problem| !file.accepted.contains(problem.subject.as_str()));
-            problems.extend(
-                open.map(|problem| {
-                    alloc::format!("the release at line {}: {problem}", release.line)
-                }),
-            );
-        }
+        let problems = compare::find_problems(&file.releases, &settings, &mut level);
         if !problems.is_empty() {
             return Err(CheckError::Incompatible(problems));
         }

@@ -4,10 +4,12 @@
 //! ```text
 //! file       = ("accept" name | "release of version" number "{" "level" root item* "}")*
 //! root       = type ("as" name)?
-//! item       = ("pool" | "registry" | "table") name "marked"? "{" (column | unkeyed)* "}"
+//! item       = ("pool" | "registry" | "table") name "marked"? "{" (column | unkeyed | keys)* "}"
 //!            | "struct" name fields | "enum" name "{" (name fields?)* "}" | "limit" name number
+//!            | "upgraded" name | "level_id" name name
 //! column     = "spawned"? ("object" | "component") root
 //! unkeyed    = "unkeyed" number name ("starting" name number)*
+//! keys       = "keys" name number*
 //! fields     = "{" (name ":" type)* "}"
 //! type       = u8, f32, bool and so on | id | text | collection | name
 //!            | (type*) | [type] | [type; number] | option<type> | box<type> | map<type type>
@@ -17,19 +19,16 @@
 //! A type's name may end in `#2`, to tell it from another, and starts with `~` if saves do not have it.
 
 use alloc::collections::{BTreeMap, BTreeSet};
-use alloc::string::{String, ToString};
+use alloc::format;
+use alloc::string::String;
 use alloc::vec::Vec;
-use alloc::{format, vec};
 use core::str::FromStr;
 
-use crate::file::MAX_DEPTH;
-use crate::file::schema::record_size;
+use super::types::Definitions;
 use crate::model::table::{Role, Word};
-use crate::tables::schema::{Field, Form, Schema, Variant};
+use crate::tables::schema::Schema;
 
 pub struct SchemaFile<'a> {
-    /// The subjects of the problems that the game has chosen to live with.
-    pub accepted: BTreeSet<&'a str>,
     pub releases: Vec<Release<'a>>,
 }
 
@@ -41,6 +40,12 @@ pub struct Release<'a> {
     pub tables: Vec<ReleasedTable<'a>>,
     /// See [`limit`](super::print::limit).
     pub limits: BTreeMap<&'a str, u32>,
+    /// The targets of the migrations to its own version.
+    pub upgraded: Vec<&'a str>,
+    /// Each `level_id` field, and its value as text.
+    pub level_ids: BTreeMap<&'a str, &'a str>,
+    /// The subjects of the problems that the game has chosen to live with: the `accept` lines after it.
+    pub accepted: BTreeSet<&'a str>,
 }
 
 pub struct ReleasedTable<'a> {
@@ -49,6 +54,8 @@ pub struct ReleasedTable<'a> {
     pub is_marked: bool,
     pub columns: Vec<ReleasedColumn>,
     pub unkeyed: Vec<Unkeyed<'a>>,
+    /// For each type, the hashes of a few of its objects' keys.
+    pub keys: Vec<(&'a str, Vec<u64>)>,
 }
 
 pub struct ReleasedColumn {
@@ -77,10 +84,11 @@ impl<'a> SchemaFile<'a> {
     pub fn parse(text: &'a str) -> Result<Self, String> {
         let tokens = tokens(text);
         let mut input = Input { tokens: &tokens, next: 0 };
-        let mut file = Self { accepted: BTreeSet::new(), releases: Vec::new() };
+        let mut file = Self { releases: Vec::new() };
         while input.next < tokens.len() {
             if input.skip("accept") {
-                file.accepted.insert(input.name()?);
+                let subject = input.name()?;
+                file.releases.iter_mut().for_each(|release| _ = release.accepted.insert(subject));
             } else {
                 file.releases.push(input.release()?);
             }
@@ -121,34 +129,34 @@ fn tokens(text: &str) -> Vec<Token<'_>> {
 }
 
 #[derive(Clone, Copy)]
-struct Input<'t, 'a> {
+pub struct Input<'t, 'a> {
     tokens: &'t [Token<'a>],
-    next: usize,
+    pub next: usize,
 }
 
 impl<'t, 'a> Input<'t, 'a> {
-    fn peek(&self) -> &'a str {
+    pub fn peek(&self) -> &'a str {
         self.tokens.get(self.next).map_or("", |token| token.text)
     }
 
-    fn expected(&self, what: &str) -> String {
+    pub fn expected(&self, what: &str) -> String {
         match self.tokens.get(self.next) {
             Some(Token { text, line }) => format!("line {line} has {text:?} where it needs {what}"),
             None => format!("it ends where it needs {what}"),
         }
     }
 
-    fn skip(&mut self, text: &str) -> bool {
+    pub fn skip(&mut self, text: &str) -> bool {
         let is_next = self.peek() == text;
         self.next += usize::from(is_next);
         is_next
     }
 
-    fn expect(&mut self, text: &str) -> Result<(), String> {
+    pub fn expect(&mut self, text: &str) -> Result<(), String> {
         if self.skip(text) { Ok(()) } else { Err(self.expected(&format!("`{text}`"))) }
     }
 
-    fn name(&mut self) -> Result<&'a str, String> {
+    pub fn name(&mut self) -> Result<&'a str, String> {
         let text = self.peek();
         let quoted = text.strip_prefix('`').and_then(|rest| rest.strip_suffix('`'));
         let name = quoted
@@ -158,7 +166,7 @@ impl<'t, 'a> Input<'t, 'a> {
         Ok(name)
     }
 
-    fn number<N: FromStr>(&mut self) -> Result<N, String> {
+    pub fn number<N: FromStr>(&mut self) -> Result<N, String> {
         let number = self.peek().parse().map_err(|_| self.expected("a number"))?;
         self.next += 1;
         Ok(number)
@@ -174,9 +182,15 @@ impl<'t, 'a> Input<'t, 'a> {
         let root = self.root(&definitions)?;
         let mut tables = Vec::new();
         let mut limits = BTreeMap::new();
+        let mut upgraded = Vec::new();
+        let mut level_ids = BTreeMap::new();
         while !self.skip("}") {
             if self.skip("limit") {
                 limits.insert(self.name()?, self.number()?);
+            } else if self.skip("upgraded") {
+                upgraded.push(self.name()?);
+            } else if self.skip("level_id") {
+                level_ids.insert(self.name()?, self.name()?);
             } else if self.skip("struct") || self.skip("enum") {
                 self.name()?;
                 self.skip_braces()?;
@@ -185,7 +199,17 @@ impl<'t, 'a> Input<'t, 'a> {
             }
         }
         let tokens = self.tokens[start..self.next].iter().map(|token| token.text).collect();
-        Ok(Release { line: self.tokens[start].line, tokens, version, root, tables, limits })
+        Ok(Release {
+            line: self.tokens[start].line,
+            tokens,
+            version,
+            root,
+            tables,
+            limits,
+            upgraded,
+            level_ids,
+            accepted: BTreeSet::new(),
+        })
     }
 
     fn skip_braces(&mut self) -> Result<(), String> {
@@ -225,8 +249,14 @@ impl<'t, 'a> Input<'t, 'a> {
         let sort = sort.ok_or_else(|| self.expected("a collection, a type or `}`"))?;
         let path = self.name()?;
         let is_marked = self.skip("marked");
-        let mut table =
-            ReleasedTable { sort, path, is_marked, columns: Vec::new(), unkeyed: Vec::new() };
+        let mut table = ReleasedTable {
+            sort,
+            path,
+            is_marked,
+            columns: Vec::new(),
+            unkeyed: Vec::new(),
+            keys: Vec::new(),
+        };
         self.expect("{")?;
         while !self.skip("}") {
             if self.skip("unkeyed") {
@@ -236,6 +266,11 @@ impl<'t, 'a> Input<'t, 'a> {
                     unkeyed.fingerprints.push((self.name()?, self.number()?));
                 }
                 table.unkeyed.push(unkeyed);
+                continue;
+            }
+            if self.skip("keys") {
+                let name = self.name()?;
+                table.keys.push((name, core::iter::from_fn(|| self.number().ok()).collect()));
                 continue;
             }
             let is_spawned = self.skip("spawned");
@@ -252,194 +287,5 @@ impl<'t, 'a> Input<'t, 'a> {
         }
         table.columns.sort_by_key(|column| column.role);
         Ok(table)
-    }
-
-    fn root(&mut self, definitions: &Definitions<'t, 'a>) -> Result<Schema, String> {
-        let first_word = self.peek().trim_matches('`');
-        let mut builder = Builder {
-            definitions,
-            schema: Schema::default(),
-            known: BTreeMap::new(),
-            waiting: Vec::new(),
-        };
-        builder.schema.root = builder.ty(self, 0)?;
-        while let Some((index, mut input)) = builder.waiting.pop() {
-            let item = builder.ty(&mut input, 0)?;
-            builder.schema.types[index].form = match builder.schema[index].form {
-                Form::Map { .. } => {
-                    Form::Map { key: item, value: builder.ty(&mut input, 0)?, ordered: true }
-                }
-                Form::List(_) => Form::List(item),
-                _ => Form::Boxed(item),
-            };
-            input.expect(if matches!(builder.schema[index].form, Form::List(_)) {
-                "]"
-            } else {
-                ">"
-            })?;
-        }
-        let name = if self.skip("as") { self.name()? } else { first_word };
-        Ok(Schema { name: name.into(), ..builder.schema })
-    }
-
-    /// Moves past the bracket that closes the one just passed, and returns whether `;` is directly in them.
-    fn skip_brackets(&mut self) -> Result<bool, String> {
-        let mut depth = 1usize;
-        let mut has_length = false;
-        while depth > 0 {
-            match self.peek() {
-                "" | "{" | "}" => return Err(self.expected("a closing bracket")),
-                "[" | "<" => depth += 1,
-                "]" | ">" => depth -= 1,
-                text => has_length |= text == ";" && depth == 1,
-            }
-            self.next += 1;
-        }
-        Ok(has_length)
-    }
-}
-
-type Definitions<'t, 'a> = BTreeMap<&'a str, Input<'t, 'a>>;
-
-struct Builder<'d, 't, 'a> {
-    definitions: &'d Definitions<'t, 'a>,
-    schema: Schema,
-    known: BTreeMap<&'a str, usize>,
-    /// Containers, and where their items are written. They wait, as an item may be the type that they are in.
-    waiting: Vec<(usize, Input<'t, 'a>)>,
-}
-
-impl<'t, 'a> Builder<'_, 't, 'a> {
-    fn ty(&mut self, input: &mut Input<'t, 'a>, depth: usize) -> Result<usize, String> {
-        let start = *input;
-        if depth > MAX_DEPTH {
-            return Err(start.expected("a type that does not contain itself"));
-        }
-        let word = input.peek();
-        input.next += 1;
-        let mut name = "";
-        let mut size = 0;
-        let form = match word {
-            "bool" => Form::Bool,
-            "char" => Form::Char,
-            "id" => Form::Id,
-            "text" => Form::Text,
-            "collection" => Form::Collection,
-            "u8" | "u16" | "u32" | "u64" | "u128" | "i8" | "i16" | "i32" | "i64" | "i128"
-            | "f32" | "f64" => {
-                size = word[1..].parse::<usize>().expect("these are numbers") / 8;
-                match &word[..1] {
-                    "u" => Form::Unsigned,
-                    "i" => Form::Signed,
-                    _ => Form::Float,
-                }
-            }
-            "pod" | "serde" => {
-                input.expect("<")?;
-                name = input.name()?;
-                size = if word == "pod" { input.number()? } else { 0 };
-                input.expect(">")?;
-                if word == "pod" { Form::Pod } else { Form::Opaque }
-            }
-            "(" => {
-                let mut fields = Vec::new();
-                while !input.skip(")") {
-                    fields.push(Field {
-                        name: fields.len().to_string(),
-                        ty: self.ty(input, depth + 1)?,
-                        at: 0,
-                    });
-                }
-                Form::Struct(Variant { name: String::new(), fields })
-            }
-            "option" => {
-                input.expect("<")?;
-                let fields =
-                    vec![Field { name: "0".into(), ty: self.ty(input, depth + 1)?, at: 0 }];
-                input.expect(">")?;
-                Form::Enum(vec![
-                    Variant { name: "None".into(), fields: Vec::new() },
-                    Variant { name: "Some".into(), fields },
-                ])
-            }
-            "[" if { *input }.skip_brackets()? => {
-                let element = self.ty(input, depth + 1)?;
-                input.expect(";")?;
-                let len = input.number()?;
-                input.expect("]")?;
-                Form::Array(element, len)
-            }
-            "[" | "box" | "map" => {
-                if word != "[" {
-                    input.expect("<")?;
-                }
-                self.waiting.push((self.schema.types.len(), *input));
-                input.skip_brackets()?;
-                match word {
-                    "[" => Form::List(0),
-                    "box" => Form::Boxed(0),
-                    _ => Form::Map { key: 0, value: 0, ordered: true },
-                }
-            }
-            _ => return self.defined(start, depth),
-        };
-        self.push(name, size, form, start)
-    }
-
-    /// The type whose name is next in `reference`.
-    fn defined(&mut self, reference: Input<'t, 'a>, depth: usize) -> Result<usize, String> {
-        let name = { reference }.name()?;
-        if let Some(&index) = self.known.get(name) {
-            return Ok(index);
-        }
-        let mut input = *self
-            .definitions
-            .get(name)
-            .ok_or_else(|| reference.expected("a type that the release defines"))?;
-        let is_struct = input.peek() == "struct";
-        input.next += 2;
-        let form = if is_struct {
-            Form::Struct(self.variant("", &mut input, depth)?)
-        } else {
-            let mut variants = Vec::new();
-            input.expect("{")?;
-            while !input.skip("}") {
-                variants.push(self.variant(input.name()?, &mut input, depth)?);
-            }
-            Form::Enum(variants)
-        };
-        let saved_name = name.split(['#', '~']).next().unwrap_or_default();
-        let index = self.push(saved_name, 0, form, reference)?;
-        self.known.insert(name, index);
-        Ok(index)
-    }
-
-    fn variant(
-        &mut self,
-        name: &str,
-        input: &mut Input<'t, 'a>,
-        depth: usize,
-    ) -> Result<Variant, String> {
-        let mut fields = Vec::new();
-        if input.skip("{") {
-            while !input.skip("}") {
-                let name = input.name()?.into();
-                input.expect(":")?;
-                fields.push(Field { name, ty: self.ty(input, depth + 1)?, at: 0 });
-            }
-        }
-        Ok(Variant { name: name.into(), fields })
-    }
-
-    fn push(
-        &mut self,
-        name: &str,
-        size: usize,
-        form: Form,
-        start: Input<'_, '_>,
-    ) -> Result<usize, String> {
-        let size = record_size(&self.schema, &form, size)
-            .ok_or_else(|| start.expected("a type that fits in a save"))?;
-        Ok(self.schema.push(name.into(), size, form, None))
     }
 }

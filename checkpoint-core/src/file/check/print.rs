@@ -1,24 +1,28 @@
 //! Today's types as one release of a schema file. [`parse`](super::parse) has the grammar.
 
-use alloc::collections::BTreeMap;
+use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::string::String;
 use alloc::vec::Vec;
 use alloc::{format, vec};
 
 use super::parse::is_word;
 use crate::Portable;
-use crate::file::Error;
 use crate::file::construct::address;
 use crate::file::load::Settings;
 use crate::file::manifest::Manifest;
 use crate::file::schema::GameType;
 use crate::file::targets::for_each_collection;
+use crate::file::{Error, level_id};
 use crate::inspect::Dump;
 use crate::model::codec::Codec;
 use crate::model::table::Role;
+use crate::tables::cursor::Value;
 use crate::tables::schema::{
     Form, Schema, Type, Variant, is_number, label, short_name, transform_schema,
 };
+
+/// This many of a type's keys are listed. They are those with the lowest hashes, so most patches keep them.
+const KEYS: usize = 8;
 
 pub fn release<T: Portable>(settings: &Settings<'_, T>, level: &mut T) -> Result<String, Error> {
     let constructed: Vec<_> =
@@ -32,6 +36,13 @@ pub fn release<T: Portable>(settings: &Settings<'_, T>, level: &mut T) -> Result
         root.version,
         printer.root(root.schema)
     );
+    for (field, value) in level_id::find(dump.body().root()) {
+        text += &format!("    level_id {} `{}`\n", quote(&field), id_text(value));
+    }
+    let own = settings.migrations.iter().filter(|migration| migration.version == root.version);
+    for target in own.map(|migration| &migration.target).collect::<BTreeSet<_>>() {
+        text += &format!("    upgraded {}\n", quote(target));
+    }
     for_each_collection(level, |index, live| {
         let table = &tables[index];
         let sort = match table.hierarchy {
@@ -67,6 +78,13 @@ pub fn release<T: Portable>(settings: &Settings<'_, T>, level: &mut T) -> Result
             }
             lines.push(line);
         }
+        for built in
+            manifest.iter().flat_map(|manifest| &manifest.0).filter(|built| built.count_keyed() > 0)
+        {
+            let hashes: String =
+                built.key_hashes().take(KEYS).map(|hash| format!(" {hash}")).collect();
+            lines.push(format!("        keys {}{hashes}\n", quote(built.name)));
+        }
         text += &format!("    {sort} {}{marked} {{\n{}    }}\n", quote(table.path), lines.concat());
         Ok(())
     })?;
@@ -75,6 +93,11 @@ pub fn release<T: Portable>(settings: &Settings<'_, T>, level: &mut T) -> Result
         text += &format!("    limit {} {limit}\n", quote(&field));
     }
     Ok(text + "}\n")
+}
+
+/// The value of a `level_id` field, fit to go in backquotes.
+pub fn id_text(value: Value<'_>) -> String {
+    format!("{value}").replace('`', "'")
 }
 
 /// How far a field's own type limits its values, if it does: the most items that it holds, or else zero.

@@ -27,6 +27,7 @@ const CHUNK: usize = 1 << 17;
 const MAX_RECORD: usize = 4096;
 /// How many bytes of a chunk are compressed on trial.
 const TRIAL: usize = 1024;
+const ENTRY_LEN: usize = 11;
 const BAD_CHUNK: Error = Error::Corrupt("its compressed bytes make no sense");
 
 mod method {
@@ -176,7 +177,7 @@ pub fn expand<'a>(chunks: &'a [u8], directory: &[u8]) -> Result<Vec<Cow<'a, [u8]
     if entries.iter().map(|entry| entry.packed as u64).sum::<u64>() != chunks.len() as u64 {
         return Err(BAD_CHUNK);
     }
-    if entries.iter().map(|entry| entry.expanded as u64).sum::<u64>() > MAX_BYTES as u64 {
+    if expanded_len(directory)? > MAX_BYTES as u64 {
         return Err(Error::TooLarge);
     }
 
@@ -200,6 +201,11 @@ pub fn expand<'a>(chunks: &'a [u8], directory: &[u8]) -> Result<Vec<Cow<'a, [u8]
         pieces.push(Cow::Owned(piece));
     }
     Ok(pieces)
+}
+
+pub fn expanded_len(directory: &[u8]) -> Result<u64, Error> {
+    let lengths = directory.chunks(ENTRY_LEN).map(|entry| read_entry(&mut Input(entry)));
+    lengths.map(|entry| Some(entry?.expanded as u64)).sum::<Option<u64>>().ok_or(BAD_CHUNK)
 }
 
 fn read_entry(input: &mut Input<'_>) -> Option<Entry> {

@@ -1,6 +1,7 @@
 //! Saving with no hitch.
 
 use alloc::sync::Arc;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::thread::{self, JoinHandle};
 
@@ -55,8 +56,7 @@ impl Autosave {
     pub fn save(&mut self, capture: Capture) {
         let mut queue = self.shared.lock();
         queue.waiting = Some(capture);
-        // A writer that has panicked, in the game's serde code, cannot say that it is gone.
-        if queue.has_writer && self.writer.as_ref().is_some_and(|writer| !writer.is_finished()) {
+        if queue.has_writer {
             return;
         }
         let shared = Arc::clone(&self.shared);
@@ -96,10 +96,11 @@ impl Autosave {
     }
 
     fn wait(&mut self) {
-        if self.writer.take().is_some_and(|writer| writer.join().is_err()) {
-            let panicked = std::io::Error::other("the thread that was writing it panicked");
-            self.shared.lock().error.get_or_insert(Error::Io(panicked));
+        if let Some(writer) = self.writer.take() {
+            _ = writer.join();
         }
+        // A capture is left if no thread could be started for it.
+        write_all(&self.shared, &self.path);
     }
 }
 
@@ -111,7 +112,11 @@ fn write_all(shared: &Lock<Queue>, path: &std::path::Path) {
             queue.waiting.take()
         };
         let Some(capture) = capture else { return };
-        if let Err(error) = capture.write(path) {
+        // The game's serde code may panic, and later captures must still be written.
+        let result = catch_unwind(AssertUnwindSafe(|| capture.write(path)));
+        let panicked =
+            |_| Err(Error::Io(std::io::Error::other("the thread that was writing it panicked")));
+        if let Err(error) = result.unwrap_or_else(panicked) {
             shared.lock().error.get_or_insert(error);
         }
     }

@@ -9,6 +9,7 @@
 mod autosave;
 mod slots;
 
+use alloc::collections::BTreeSet;
 use alloc::format;
 use alloc::vec::Vec;
 use core::hash::Hasher;
@@ -23,15 +24,19 @@ use twox_hash::XxHash3_64;
 
 pub use self::autosave::Autosave;
 pub use self::slots::{SlotInfo, Slots};
-use super::envelope::{Envelope, Start};
+use super::envelope::Start;
+use super::fit::Fit;
 use super::{Error, Loaded, MAX_SET_ASIDE};
 use crate::model::lock::Lock;
 
 const BACKUP: &str = ".bak";
 const KEPT: &str = ".kept-";
 
-/// Held while files are written, so that one thread does not clear away another's temporary file.
-static WRITING: Lock<()> = Lock::new(());
+/// The files that a load could neither take whole nor set aside, as on a full disk. A save sets them
+/// aside first.
+///
+/// It is locked while files are written, so that one thread does not clear away another's temporary file.
+static UNKEPT: Lock<BTreeSet<PathBuf>> = Lock::new(BTreeSet::new());
 
 /// The bytes of the file at `path`, for [`dump`](super::dump) or [`version`](super::version).
 ///
@@ -76,18 +81,15 @@ fn open(path: &Path) -> Result<Opened, Error> {
     Ok(Opened { file, start, first_bytes, modified: metadata.modified().ok() })
 }
 
-/// Called with what a load is going to report, before it changes anything.
-pub type BeforeCommit<'a> = dyn FnMut(&mut Loaded) -> Result<(), Error> + 'a;
-
 /// One save's files.
 pub struct SaveFiles {
-    /// With its symbolic links followed, so that they are written through.
+    /// Absolute, and with its symbolic links followed, so that they are written through.
     main: PathBuf,
 }
 
 impl SaveFiles {
     pub fn at(path: &Path) -> Self {
-        let mut main = path.to_path_buf();
+        let mut main = std::path::absolute(path).unwrap_or_else(|_| path.into());
         // `canonicalize` would refuse a link whose target is yet to be written.
         for _ in 0..40 {
             let Ok(target) = fs::read_link(&main) else { break };
@@ -108,24 +110,25 @@ impl SaveFiles {
     }
 
     fn folder(&self) -> &Path {
-        self.main.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
+        self.main.parent().unwrap_or(&self.main)
     }
 
     /// Has `load` load the save, or else its backup, and sets aside a file that it cannot take whole.
     pub fn load(
         &self,
-        mut load: impl FnMut(&[u8], &mut BeforeCommit<'_>) -> Result<Loaded, Error>,
+        mut load: impl FnMut(&[u8]) -> Result<Loaded, Error>,
     ) -> Result<Loaded, Error> {
         let mut load_from = |path: &Path| {
-            let bytes = read(path)?;
-            let result = load(&bytes, &mut |loaded| {
-                if loaded.has_dropped() {
-                    loaded.set_aside = self.set_aside_if_writable(&bytes)?;
+            let bytes = read(path).inspect_err(|error| {
+                if matches!(error, Error::Io(_)) {
+                    UNKEPT.lock().insert(path.into());
                 }
-                Ok(())
-            });
-            if result.as_ref().is_err_and(Error::is_misfit) {
-                self.set_aside_if_writable(&bytes)?;
+            })?;
+            let mut result = load(&bytes);
+            match &mut result {
+                Ok(loaded) if !loaded.has_dropped() => _ = UNKEPT.lock().remove(path),
+                Ok(loaded) => loaded.set_aside = self.keep(path, &bytes),
+                Err(_) => _ = self.keep(path, &bytes),
             }
             result
         };
@@ -139,52 +142,52 @@ impl SaveFiles {
         }
     }
 
-    /// Replaces the save with `bytes`. `is_readable` says whether this build could have written a file.
-    pub fn write(
-        &self,
-        bytes: &[u8],
-        is_readable: impl Fn(&Envelope<'_>) -> bool,
-    ) -> Result<(), Error> {
-        let _writing = WRITING.lock();
+    /// Replaces the save with `bytes`. `fit_of` says how much of a file this build could load.
+    pub fn write(&self, bytes: &[u8], fit_of: impl Fn(&[u8]) -> Fit) -> Result<(), Error> {
+        let mut unkept = UNKEPT.lock();
         fs::create_dir_all(self.folder()).map_err(Error::Io)?;
         self.remove_all(Relative::Temporary).map_err(Error::Io)?;
 
-        // Returns the file if it is a good save, and sets it aside if it is anything else.
-        let take_good = |path: &Path| match read(path) {
-            Ok(old) if Envelope::open(&old).is_ok_and(|old| is_readable(&old)) => Ok(Some(old)),
-            Err(Error::NotFound | Error::Empty) => Ok(None),
-            Err(Error::Io(error)) => Err(Error::Io(error)),
-            _ => self.set_aside(File::open(path).map_err(Error::Io)?).map(|_| None),
-        };
-        match take_good(&self.main)? {
-            // Saving the same state twice must not cost the one before it.
-            Some(old) if old == bytes => {}
-            Some(old) => {
-                take_good(&self.backup())?;
-                self.write_copy(&self.backup(), &old[..]).map_err(Error::Io)?;
+        // Sets a file aside unless all of it is known, and returns it if it would do as a backup.
+        let mut secure = |path: &Path| {
+            let (fit, old) = match read(path) {
+                Ok(old) => (fit_of(&old), Some(old)),
+                Err(Error::NotFound | Error::Empty) => (Fit::Whole, None),
+                Err(Error::Io(error)) => return Err(Error::Io(error)),
+                Err(_) => (Fit::None, None),
+            };
+            if fit < Fit::Whole || (old.is_some() && unkept.contains(path)) {
+                self.set_aside(File::open(path).map_err(Error::Io)?)?;
             }
-            None => {}
+            unkept.remove(path);
+            Ok(old.filter(|_| fit > Fit::None))
+        };
+        let backup = self.backup();
+        if let Some(old) = secure(&self.main)? {
+            secure(&backup)?;
+            self.write_copy(&backup, &old[..]).map_err(Error::Io)?;
+        } else if !self.main.exists() {
+            // The save was deleted, so its backup is of another playthrough.
+            secure(&backup)?;
+            remove(&backup).map_err(Error::Io)?;
         }
         replace(&self.main, bytes).map_err(Error::Io)
     }
 
     /// Removes the save and all that belongs to it.
     pub fn delete(&self) -> io::Result<()> {
-        let _writing = WRITING.lock();
+        let _writing = UNKEPT.lock();
         self.remove_all(Relative::Temporary)?;
         self.remove_all(Relative::SetAside)?;
         remove(&self.backup())?;
         remove(&self.main)
     }
 
-    /// Where nothing can be written, no save can replace the file either.
-    fn set_aside_if_writable(&self, bytes: &[u8]) -> Result<Option<PathBuf>, Error> {
-        let _writing = WRITING.lock();
-        let read_only = [ErrorKind::PermissionDenied, ErrorKind::ReadOnlyFilesystem];
-        match self.set_aside(io::Cursor::new(bytes)) {
-            Err(Error::Io(error)) if read_only.contains(&error.kind()) => Ok(None),
-            result => result.map(Some),
-        }
+    /// Sets aside the `bytes` that were read from `path`, or else leaves that to the next save.
+    fn keep(&self, path: &Path, bytes: &[u8]) -> Option<PathBuf> {
+        let mut unkept = UNKEPT.lock();
+        let kept = self.set_aside(io::Cursor::new(bytes));
+        kept.inspect_err(|_| _ = unkept.insert(path.into())).ok()
     }
 
     fn set_aside(&self, mut file: impl Read + Seek) -> Result<PathBuf, Error> {
