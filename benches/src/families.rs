@@ -37,7 +37,7 @@ peers! {
     pub enum Order { Wait, Say(String), Walk(Vec<u16>), Hit { target: u32, damage: f32 } }
 }
 
-fn word(rng: &mut Rng) -> String {
+pub fn word(rng: &mut Rng) -> String {
     (0..rng.usize(4..24)).map(|_| rng.lowercase()).collect()
 }
 

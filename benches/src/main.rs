@@ -4,6 +4,7 @@
 mod access;
 mod checksums;
 mod compile;
+mod containers;
 mod debug;
 mod entity;
 mod families;
@@ -27,6 +28,7 @@ const TABLES: &[(&str, fn())] = &[
     ("limits", limits::run),
     ("families", families::run),
     ("rewind", rewind::run),
+    ("containers", containers::run),
     ("rollback", rollback::run),
     ("checksums", checksums::run),
     ("files", files::vectors),

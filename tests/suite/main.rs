@@ -20,5 +20,6 @@ mod pointers;
 mod pool;
 mod registry;
 mod rollback;
+mod shifts;
 mod support;
 mod ui;

@@ -8,9 +8,10 @@ use alloc::vec::Vec;
 
 use super::validate::{Fuel, Validator};
 use super::{Error, MAX_BYTES};
+use crate::model::per_shape::PerShape;
 use crate::model::shape::{self as native, Shape};
 use crate::tables::body::state;
-use crate::tables::schema::{Field, Form, PerShape, Schema, Type, Variant, portable_name};
+use crate::tables::schema::{Field, Form, Schema, Type, Variant, portable_name};
 use crate::tables::wire::{Input, Put};
 
 /// Whether a name from a file is fit to print, once for each value that has it.

@@ -93,8 +93,9 @@ impl Writer {
     /// Grows by an eighth at least: enough to amortise, and little enough to stay near the need.
     #[cold]
     fn grow(&mut self) {
-        let target = self.len.max(self.bytes.len() + self.bytes.len() / 8).max(64);
+        let mut target = self.len.max(self.bytes.len() + self.bytes.len() / 8).max(64);
         match self.spare {
+            0 if self.len <= self.bytes.capacity() => target = target.min(self.bytes.capacity()),
             0 => self.bytes.reserve_exact(target - self.bytes.len()),
             spare => self.bytes.reserve(target - self.bytes.len() + spare),
         }
@@ -104,7 +105,7 @@ impl Writer {
     /// Gives back the memory of an earlier, much larger save.
     #[inline]
     pub(crate) fn trim(&mut self) {
-        if self.bytes.len() > 4 * self.len + (1 << 16) {
+        if self.bytes.capacity() > 4 * self.len + (1 << 16) {
             self.bytes.truncate(self.len);
             self.bytes.shrink_to_fit();
         }
@@ -143,6 +144,13 @@ impl Writer {
         out.bytes.truncate(out.len);
         *bytes = out.bytes;
         out.collections
+    }
+
+    /// Empties it, and lends its memory, which has the bytes that were written.
+    pub(crate) fn lend_buffer(&mut self) -> &mut Vec<u8> {
+        self.bytes.truncate(self.len);
+        self.len = 0;
+        &mut self.bytes
     }
 
     pub(crate) fn capacity(&self) -> usize {

@@ -6,6 +6,7 @@ use crate::RestoreError;
 use crate::model::arena::{Reader, Writer};
 use crate::model::collection::Collection;
 use crate::model::error::Refusal;
+use crate::model::layout::Layout;
 use crate::model::shape::Shape;
 
 /// A way to save a `T`. A codec's own value holds the parts of one `T` that have no bytes.
@@ -45,7 +46,8 @@ pub trait Codec<T>: Default {
     /// it. It reads what [`restore`](Self::restore) does. A codec that restores others in place passes it on.
     fn check_file(_value: &T, record: &[u8], tail: &mut Reader<'_>) -> Result<(), Refusal> {
         if !Self::FIXED {
-            tail.take(Self::shape().tail_len(record, tail.rest()));
+            let layout = Layout::of(Self::shape());
+            tail.take(layout.skip_tail(&layout.types[0].parts, record, tail.rest(), 0));
         }
         Ok(())
     }

@@ -105,6 +105,26 @@ pub fn difference(a: &[u8], b: &[u8]) -> u64 {
         | lanes(rest, |[byte]| byte.into())
 }
 
+/// How many bytes at the start of two slices are equal.
+#[inline(always)]
+pub fn common_prefix(a: &[u8], b: &[u8]) -> usize {
+    const BLOCK: usize = 256;
+    let word = |bytes: &[u8], at: usize| Some(u64::from_le_bytes(*bytes.get(at..)?.first_chunk()?));
+    let mut at = 0;
+    while let (Some(first), Some(second)) = (word(a, at), word(b, at)) {
+        if first != second {
+            return at + (first ^ second).trailing_zeros() as usize / 8;
+        }
+        at += 8;
+        // After a long run, more are likely.
+        if at == BLOCK / 2 {
+            let blocks = a[at..].chunks_exact(BLOCK).zip(b[at..].chunks_exact(BLOCK));
+            at += BLOCK * blocks.take_while(|(a, b)| a == b).count();
+        }
+    }
+    at + a[at..].iter().zip(&b[at..]).take_while(|(a, b)| a == b).count()
+}
+
 #[cfg(test)]
 mod tests {
     use alloc::vec::Vec;

@@ -248,6 +248,11 @@ impl Shape {
         }
     }
 
+    /// Whether it writes a tail that its form does not describe.
+    pub(crate) fn has_hidden_tail(&self) -> bool {
+        matches!(self.form, Form::Kept(inner) if !inner.is_empty() || self.care.check)
+    }
+
     /// Visits this type and every type in it, at any depth.
     pub(crate) fn for_each_type(&'static self, mut visit: impl FnMut(&Self)) {
         let mut seen = HashSet::new();

@@ -4,6 +4,7 @@ use alloc::vec::Vec;
 use core::any::type_name;
 
 use crate::model::codec::read_len;
+use crate::model::layout::read_tag;
 use crate::model::shape::{Field, Form, Shape, tag_size};
 
 impl Shape {
@@ -47,13 +48,6 @@ impl Shape {
         };
         ShapeWalk { bytes, tail: Some(0), visit: &mut note }.next_value(self);
         found
-    }
-
-    /// The length of the tail that `bytes` start with, for the value that has `record`.
-    pub(crate) fn tail_len(&self, record: &[u8], bytes: &[u8]) -> usize {
-        let mut walk = ShapeWalk { bytes, tail: Some(0), visit: &mut |_| {} };
-        walk.value(self, record);
-        walk.tail.unwrap_or(0)
     }
 
     fn is<T>(&self) -> bool {
@@ -127,10 +121,8 @@ impl ShapeWalk<'_> {
         match shape.form {
             Form::Struct(body) => self.fields(body.fields, record),
             Form::Enum(variants) => {
-                let mut tag = [0; 4];
-                let width = tag_size(variants.len());
-                tag[..width].copy_from_slice(&record[..width]);
-                self.fields(variants[u32::from_le_bytes(tag) as usize].fields, &record[width..]);
+                let body = &variants[read_tag(variants.len(), record)];
+                self.fields(body.fields, &record[tag_size(variants.len())..]);
             }
             Form::Array(item, len) => {
                 for index in 0..len {
@@ -156,7 +148,7 @@ impl ShapeWalk<'_> {
                 }
             }
             Form::Text | Form::Opaque(_) => _ = self.take(read_len(record)),
-            Form::Kept(inner) if !inner.is_empty() || shape.care.check => self.tail = None,
+            _ if shape.has_hidden_tail() => self.tail = None,
             _ => {}
         }
     }

@@ -8,6 +8,7 @@ use core::ops::Range;
 use super::frames::Frames;
 use crate::model::arena::{Reader, Writer};
 use crate::model::codec::{Codec, or_blank};
+use crate::model::layout::Layout;
 use crate::model::walk::same_entries;
 use crate::state::handles::Handles;
 use crate::state::snapshot::lend;
@@ -45,7 +46,7 @@ struct KeptInFrame<C> {
 /// ```
 pub struct History<T: Checkpoint> {
     frames: Frames,
-    /// One frame's arena, and the way from it to the others. Stale bytes may follow the arena.
+    /// One frame's arena, and the way from it to the others.
     image: Vec<u8>,
     log: Log,
     arena: Writer,
@@ -55,6 +56,7 @@ pub struct History<T: Checkpoint> {
     bytes: usize,
     /// Whether a `T` has a hash map, once that has been asked.
     unordered: Option<bool>,
+    layout: Option<&'static Layout>,
 }
 
 impl<T: Checkpoint> History<T> {
@@ -95,6 +97,7 @@ impl<T: Checkpoint> History<T> {
             handles: Handles::default(),
             bytes: 0,
             unordered: None,
+            layout: None,
         }
     }
 
@@ -142,6 +145,7 @@ impl<T: Checkpoint> History<T> {
         if self.is_empty() || self.handles.visit(state, None, |_, _| {}).is_err() {
             self.clear();
         }
+        self.wind(self.frames.present());
         let mut codec = T::Codec::default();
         self.arena.clear();
         self.arena.value(&mut codec, state);
@@ -224,6 +228,39 @@ impl<T: Checkpoint> History<T> {
         self.restore(state, self.frames.at(index)?)
     }
 
+    /// Records `state` in a history that is one of its own untagged fields.
+    ///
+    /// ```
+    /// use checkpoint_core::{Checkpoint, History};
+    ///
+    /// #[derive(Checkpoint)]
+    /// struct Game { #[checkpoint] x: u32, past: History<Game> }
+    ///
+    /// let game = &mut Game { x: 1, past: History::with_capacity(60) };
+    /// History::record_in(game, |game| &mut game.past);
+    /// game.x = 2;
+    /// History::rewind_in(game, |game| &mut game.past, 0)?;
+    /// assert_eq!(game.x, 1);
+    /// # Ok::<(), checkpoint_core::RestoreError>(())
+    /// ```
+    pub fn record_in(state: &mut T, field: impl Fn(&mut T) -> &mut Self) {
+        Self::lend(state, field, |history, state| history.record(state));
+    }
+
+    /// Rewinds `state` through a history that is one of its own untagged fields. See
+    /// [`record_in`](Self::record_in).
+    ///
+    /// # Errors
+    ///
+    /// As for [`rewind`](Self::rewind).
+    pub fn rewind_in(
+        state: &mut T,
+        field: impl Fn(&mut T) -> &mut Self,
+        steps: usize,
+    ) -> Result<(), RestoreError> {
+        Self::lend(state, field, |history, state| history.rewind(state, steps))
+    }
+
     /// Lends `work` a history that is one of `state`'s own untagged fields, and `state` itself.
     ///
     /// ```
@@ -253,7 +290,7 @@ impl<T: Checkpoint> History<T> {
         or_blank(kept.ok().map(|index| &self.kept[index].codec), |codec| {
             codec.check(Some(state))?;
             self.handles.restore(state, Some(frame))?;
-            self.log.seek(frame, &mut self.image, &mut |_| {});
+            self.log.seek(frame, &mut self.image, Some(self.arena.lend_buffer()), &mut |_| {});
             Reader::new(&self.image).restore(codec, state);
             self.frames.go_to(frame);
             Ok(())
@@ -261,12 +298,12 @@ impl<T: Checkpoint> History<T> {
     }
 
     fn differs(&mut self, state: &T) -> bool {
+        self.wind(self.frames.present());
         self.arena.clear();
         self.arena.value(&mut T::Codec::default(), state);
-        self.log.seek(self.frames.present(), &mut self.image, &mut |_| {});
         let (record, tail) = self.arena.bytes().split_at(T::Codec::SIZE);
         let same = self.image.strip_prefix(record).is_some_and(|saved| {
-            saved.starts_with(tail)
+            saved == tail
                 || (*self.unordered.get_or_insert_with(|| T::Codec::shape().total_care().unordered)
                     && same_entries(T::Codec::shape(), record, tail, saved))
         });
@@ -279,27 +316,28 @@ impl<T: Checkpoint> History<T> {
 
     /// Adds the arena, and the values that `codec` kept, as `frame`.
     fn write(&mut self, frame: u64, codec: T::Codec) {
-        let bytes = self.arena.bytes();
-        self.log.seek(frame.saturating_sub(1), &mut self.image, &mut |_| {});
-        let len = self.log.resize_for(bytes.len(), 1);
-        self.image.reserve_exact(len.saturating_sub(self.image.len()));
-        self.image.resize(len, 0);
-        self.image.shrink_to_fit();
-        if frame == 0 {
-            self.image.copy_from_slice(bytes);
-        } else {
-            self.log.write(0, &mut self.image[..bytes.len()], bytes);
-            self.log.commit(&self.image);
+        if frame > 0 {
+            let layout = *self.layout.get_or_insert_with(|| Layout::of(T::Codec::shape()));
+            let both = [&self.image[..], self.arena.bytes()];
+            self.log.lanes.write_value(layout, both, both, T::Codec::SIZE);
+            self.log.commit(self.arena.bytes());
         }
+        core::mem::swap(&mut self.image, self.arena.lend_buffer());
         if self.arena.kept() > 0 {
             self.kept_bytes += self.arena.kept();
             self.kept.push_back(KeptInFrame { frame, codec, bytes: self.arena.kept() });
         }
     }
 
-    /// Forgets the frames outside `frames`.
+    /// Makes the image show `frame`, which it does already unless a restore has panicked.
+    fn wind(&mut self, frame: u64) {
+        if frame != self.log.frame() {
+            self.log.seek(frame, &mut self.image, Some(self.arena.lend_buffer()), &mut |_| {});
+        }
+    }
+
+    /// Forgets the frames outside `frames`, the last of which the image shows.
     fn keep(&mut self, state: &T, frames: Range<u64>) {
-        self.log.seek(frames.end - 1, &mut self.image, &mut |_| {});
         self.log.keep(frames.start);
         while let Some(kept) = (self.kept.pop_front_if(|kept| kept.frame < frames.start))
             .or_else(|| self.kept.pop_back_if(|kept| kept.frame >= frames.end))

@@ -5,9 +5,18 @@
 //! from its last value and its last change, and only the error is stored. Straight and curved
 //! motion then cost a few bits per number, floats included. A lane joins at rest and leaves once
 //! it is at rest again, so neither needs a value.
+//!
+//! A frame may first [rearrange](super::moves) the image. The lanes go along with their bytes, so motion is
+//! predicted through a shift. Those whose bytes are removed are stored, for the way back.
 
 use alloc::vec::Vec;
 use core::mem::replace;
+
+use super::align::align;
+use super::moves::Moves;
+use super::numbers::{BitReader, BitWriter, unzigzag, zigzag};
+use crate::model::layout::Layout;
+use crate::model::records::common_prefix;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Lane {
@@ -34,6 +43,10 @@ impl Lane {
 /// A frame, unpacked. Offsets ascend.
 #[derive(Debug, Default)]
 struct Frame {
+    is_rearranged: bool,
+    moves: Moves,
+    /// The offset, growth and acceleration of each moving lane that the moves remove.
+    removed: Vec<u32>,
     leaving: Vec<u32>,
     joining: Vec<u32>,
     /// For each moving lane, after those two, the error of its prediction.
@@ -43,36 +56,101 @@ struct Frame {
     growths: Vec<u32>,
 }
 
-/// The moving set as of one frame, and the buffers to get to the next.
+/// What an image's next frame is predicted from.
+#[derive(Debug, Default)]
+pub struct Motion {
+    pub moving: Vec<Lane>,
+    /// The lanes that changed in the frame last written.
+    previous: Vec<Lane>,
+}
+
+impl Motion {
+    pub fn bytes(&self) -> usize {
+        (self.moving.capacity() + self.previous.capacity()) * size_of::<Lane>()
+    }
+
+    pub fn shrink(&mut self) {
+        self.moving.shrink_to(2 * self.moving.len());
+        self.previous.shrink_to(2 * self.previous.len());
+    }
+}
+
+/// The buffers that it takes to write a frame, and to play one.
 #[derive(Debug, Default)]
 pub struct Lanes {
-    pub moving: Vec<Lane>,
-    /// The lanes of the frame being written, and of the one before.
+    pub motion: Motion,
+    /// The lanes of the frame being written.
     changed: Vec<Lane>,
-    previous: Vec<Lane>,
-    /// How many of `previous` end before the offset being written.
+    /// The bytes that its moves add, and then those that they remove.
+    filler: Vec<u8>,
+    /// How many of the previous frame's lanes end before the offset being written.
     passed: usize,
     frame: Frame,
     merged: Vec<Lane>,
+    bounds: Vec<u32>,
 }
 
 impl Lanes {
-    /// Overwrites `old`, which starts at `base` in the image, with `new`, and notes the lanes that
-    /// change. Calls go in ascending order.
+    /// Writes the whole change from `old` to `new`. Each has `start` bytes of a fixed size, and then the
+    /// tail of a value with this `layout` and the one of `records`.
+    pub fn write_value(
+        &mut self,
+        layout: &Layout,
+        records: [&[u8]; 2],
+        [old, new]: [&[u8]; 2],
+        start: usize,
+    ) {
+        let Self {
+            motion,
+            filler,
+            frame: Frame { is_rearranged, moves, removed, .. },
+            merged,
+            bounds,
+            ..
+        } = self;
+        moves.start([old.len(), new.len()]);
+        moves.add([0; 2], start);
+        align(layout, records, [old, new], start, moves, bounds);
+        if moves.any() {
+            *is_rearranged = true;
+            moves.gaps().for_each(|gap| filler.extend_from_slice(&new[gap]));
+            moves.invert();
+            moves.gaps().for_each(|gap| filler.extend_from_slice(&old[gap]));
+            removed.clear();
+            // A lane at rest may lie past the end.
+            for gap in moves.gaps().chain(core::iter::once(old.len()..usize::MAX)) {
+                let lanes = within(&motion.moving, gap).iter();
+                removed
+                    .extend(lanes.flat_map(|lane| [lane.offset, lane.growth, lane.acceleration]));
+            }
+            moves.invert();
+            carry(&mut motion.moving, moves, merged);
+            carry(&mut motion.previous, moves, merged);
+        }
+        for index in 0..self.frame.moves.pieces.len() {
+            let piece = self.frame.moves.pieces[index];
+            self.write(piece.to, &old[piece.from..][..piece.len], &new[piece.to..][..piece.len]);
+        }
+    }
+
+    /// Notes the lanes that change as `old`, which starts at `base` in the image, becomes `new`. Calls go
+    /// in ascending order.
     #[inline]
-    pub fn write(&mut self, base: usize, old: &mut [u8], new: &[u8]) {
+    pub fn write(&mut self, base: usize, old: &[u8], new: &[u8]) {
+        let previous = &self.motion.previous;
         let mut at = 0;
-        while let Some(first) = first_difference(old, new, at) {
+        while at < old.len() {
+            let first = at + common_prefix(&old[at..], &new[at..]);
+            if first == old.len() {
+                break;
+            }
             // A number's low bytes may stay the same for a frame. Its lane must not move for that.
             let passed = &mut self.passed;
-            while self
-                .previous
-                .get(*passed)
-                .is_some_and(|lane| lane.offset as usize + 4 <= base + first)
+            while previous.get(*passed).is_some_and(|lane| lane.offset as usize + 4 <= base + first)
             {
                 *passed += 1;
             }
-            let known = self.previous.get(*passed).map(|lane| lane.offset as usize);
+            let known = previous.get(*passed).map(|lane| lane.offset as usize);
             let known = known.filter(|offset| (base + at..=base + first).contains(offset));
             let start = known.map_or(first, |offset| offset - base);
             let offset = u32::try_from(base + start).expect("a recorded column is under 4 GiB");
@@ -82,14 +160,14 @@ impl Lanes {
                 growth: value.wrapping_sub(load(old, start)),
                 acceleration: 0,
             });
-            store(old, start, value);
             at = start + 4;
         }
     }
 
-    /// Appends the frame that was written to `out`, unless it is empty. Returns its lane count.
+    /// Appends the frame that was written to `out`, unless it is empty. Returns the work of playing it, in
+    /// lanes.
     pub fn commit(&mut self, out: &mut Vec<u8>) -> usize {
-        let Self { moving, changed, previous, frame, merged, .. } = self;
+        let Self { motion: Motion { moving, previous }, changed, filler, frame, merged, .. } = self;
         for (list, _) in frame.lists() {
             list.clear();
         }
@@ -127,23 +205,61 @@ impl Lanes {
         core::mem::swap(previous, changed);
         changed.clear();
         self.passed = 0;
-        let lanes = frame.errors.len() + frame.offsets.len() + frame.leaving.len();
+        let mut lanes = frame.errors.len() + frame.offsets.len() + frame.leaving.len();
+        if frame.is_rearranged {
+            lanes += frame.moves.pieces.len() + frame.moves.lens[1] / 512 + 1;
+        }
         if lanes > 0 {
             frame.encode(out);
+            out.extend_from_slice(filler);
         }
+        frame.is_rearranged = false;
+        filler.clear();
         lanes
     }
 
-    /// Applies the frame at the start of `bytes`, or with `FORWARD` unset undoes it.
+    /// Applies the frame at the start of `bytes`, or with `FORWARD` unset undoes it. `spare` is left with
+    /// anything.
     #[inline]
     pub fn play<const FORWARD: bool>(
         &mut self,
         bytes: &[u8],
+        image: &mut Vec<u8>,
+        spare: &mut Vec<u8>,
+        changed: &mut dyn FnMut(usize),
+    ) {
+        let filler = self.frame.decode(bytes);
+        let is_rearranged = replace(&mut self.frame.is_rearranged, false);
+        if is_rearranged && FORWARD {
+            self.frame.moves.apply(image, filler, spare);
+            carry(&mut self.motion.moving, &self.frame.moves, &mut self.merged);
+        }
+        self.play_lanes::<FORWARD>(image, changed);
+        if is_rearranged && !FORWARD {
+            let Self {
+                motion: Motion { moving, .. },
+                frame: Frame { moves, removed, .. },
+                merged,
+                ..
+            } = self;
+            let added: usize = moves.gaps().map(|gap| gap.len()).sum();
+            moves.invert();
+            moves.apply(image, &filler[added..], spare);
+            carry(moving, moves, merged);
+            let lane =
+                |&[offset, growth, acceleration]: &[u32; 3]| Lane { offset, growth, acceleration };
+            moving.extend(removed.as_chunks().0.iter().map(lane));
+            moving.sort_by_key(|lane| lane.offset);
+        }
+    }
+
+    #[inline]
+    fn play_lanes<const FORWARD: bool>(
+        &mut self,
         image: &mut [u8],
         changed: &mut dyn FnMut(usize),
     ) {
-        let Self { moving, frame, merged, .. } = self;
-        frame.decode(bytes);
+        let Self { motion: Motion { moving, .. }, frame, merged, .. } = self;
         let mut grow = |offset: u32, growth: u32| {
             let at = offset as usize;
             let growth = if FORWARD { growth } else { growth.wrapping_neg() };
@@ -182,42 +298,72 @@ impl Lanes {
         // What one lane can take in all the buffers together.
         const EACH: usize = 4 * size_of::<Lane>() + 5 * size_of::<u32>();
         let room = 2 * lanes + 128;
-        if self.bytes() > 2 * EACH * room {
+        self.filler.shrink_to(4 * room + 4096);
+        if self.bytes() > 2 * EACH * room + 4096 {
             for (list, _) in self.frame.lists() {
                 list.shrink_to(room);
             }
-            for lanes in [&mut self.moving, &mut self.changed, &mut self.previous, &mut self.merged]
-            {
+            self.frame.removed.shrink_to(room);
+            self.frame.moves.shrink_to(room);
+            let Motion { moving, previous } = &mut self.motion;
+            for lanes in [moving, previous, &mut self.changed, &mut self.merged] {
                 lanes.shrink_to(room);
             }
         }
     }
 
     pub fn bytes(&self) -> usize {
-        let Frame { leaving, joining, errors, offsets, growths } = &self.frame;
-        let lanes = [&self.moving, &self.changed, &self.previous, &self.merged].map(Vec::capacity);
-        let numbers = [leaving, joining, errors, offsets, growths].map(Vec::capacity);
-        size_of::<Lane>() * lanes.iter().sum::<usize>() + 4 * numbers.iter().sum::<usize>()
+        let Frame { moves, removed, leaving, joining, errors, offsets, growths, .. } = &self.frame;
+        let numbers =
+            [removed, leaving, joining, errors, offsets, growths, &self.bounds].map(Vec::capacity);
+        size_of::<Lane>() * (self.changed.capacity() + self.merged.capacity())
+            + 4 * numbers.iter().sum::<usize>()
+            + self.filler.capacity()
+            + self.motion.bytes()
+            + moves.bytes()
     }
+}
+
+fn within(lanes: &[Lane], offsets: core::ops::Range<usize>) -> &[Lane] {
+    let before = |offset| lanes.partition_point(|lane| (lane.offset as usize) < offset);
+    &lanes[before(offsets.start)..before(offsets.end)]
+}
+
+/// Moves `lanes` along with their bytes, and drops those whose bytes are removed.
+fn carry(lanes: &mut Vec<Lane>, moves: &Moves, merged: &mut Vec<Lane>) {
+    merged.clear();
+    for piece in &moves.pieces {
+        let moved = |lane: &Lane| Lane {
+            offset: (lane.offset as usize - piece.from + piece.to) as u32,
+            ..*lane
+        };
+        merged.extend(within(lanes, piece.from..piece.from + piece.len).iter().map(moved));
+    }
+    core::mem::swap(lanes, merged);
 }
 
 impl Frame {
     /// Each list, and whether it holds offsets.
     #[inline]
     fn lists(&mut self) -> [(&mut Vec<u32>, bool); 5] {
-        let Self { leaving, joining, errors, offsets, growths } = self;
+        let Self { leaving, joining, errors, offsets, growths, .. } = self;
         [(leaving, true), (joining, true), (errors, false), (offsets, true), (growths, false)]
     }
 
     /// Makes the numbers small (offsets as gaps, the rest zigzagged), and writes them.
     fn encode(&mut self, out: &mut Vec<u8>) {
         let mut writer = BitWriter::new(out);
+        writer.flag(self.is_rearranged);
+        if self.is_rearranged {
+            self.moves.encode(&mut writer);
+            writer.list(&self.removed);
+        }
         for (list, ascending) in self.lists() {
             let mut last = 0;
             for value in list.iter_mut() {
                 *value = match ascending {
                     true => *value - replace(&mut last, *value),
-                    false => *value << 1 ^ (value.cast_signed() >> 31).cast_unsigned(),
+                    false => zigzag(*value),
                 };
             }
             writer.list(list);
@@ -225,20 +371,23 @@ impl Frame {
         writer.finish();
     }
 
-    fn decode(&mut self, bytes: &[u8]) {
+    /// Returns the bytes that follow it.
+    fn decode<'a>(&mut self, bytes: &'a [u8]) -> &'a [u8] {
         let mut reader = BitReader::new(bytes);
+        self.is_rearranged = reader.flag();
+        if self.is_rearranged {
+            self.moves.decode(&mut reader);
+            reader.list(&mut self.removed);
+        }
         for (list, ascending) in self.lists() {
             reader.list(list);
             let mut last = 0;
             for value in list {
-                last = if ascending {
-                    last + *value
-                } else {
-                    *value >> 1 ^ (*value & 1).wrapping_neg()
-                };
+                last = if ascending { last + *value } else { unzigzag(*value) };
                 *value = last;
             }
         }
+        reader.finish()
     }
 }
 
@@ -259,18 +408,6 @@ fn regroup(moving: &mut Vec<Lane>, leaving: &[u32], joining: &[u32], merged: &mu
     core::mem::swap(moving, merged);
 }
 
-#[inline(always)]
-fn first_difference(old: &[u8], new: &[u8], mut at: usize) -> Option<usize> {
-    let word = |bytes: &[u8], at: usize| Some(u64::from_le_bytes(*bytes.get(at..)?.first_chunk()?));
-    while let (Some(a), Some(b)) = (word(old, at), word(new, at)) {
-        if a != b {
-            return Some(at + (a ^ b).trailing_zeros() as usize / 8);
-        }
-        at += 8;
-    }
-    (at..old.len()).find(|&at| old[at] != new[at])
-}
-
 /// Reads a lane. One that runs past the end of `bytes` never carries there, so zeros will do.
 #[inline(always)]
 fn load(bytes: &[u8], at: usize) -> u32 {
@@ -285,139 +422,5 @@ fn store(bytes: &mut [u8], at: usize, value: u32) {
     match bytes[at..].first_chunk_mut() {
         Some(lane) => *lane = value.to_le_bytes(),
         None => bytes[at..].iter_mut().zip(value.to_le_bytes()).for_each(|(byte, new)| *byte = new),
-    }
-}
-
-/// Appends exponential-Golomb codes to a buffer, lowest bit first. A number of `n` bits takes
-/// `2 * (n - k) + k + 1`, and at least `k + 1`.
-pub struct BitWriter<'a> {
-    out: &'a mut Vec<u8>,
-    pending: u64,
-    len: u32,
-}
-
-impl<'a> BitWriter<'a> {
-    pub fn new(out: &'a mut Vec<u8>) -> Self {
-        Self { out, pending: 0, len: 0 }
-    }
-
-    /// Writes the `len` bits, at most 33, of `value`.
-    #[inline(always)]
-    fn bits(&mut self, value: u64, len: u32) {
-        self.pending |= value << self.len;
-        self.len += len;
-        while self.len >= 32 {
-            self.out.extend_from_slice(&(self.pending as u32).to_le_bytes());
-            self.pending >>= 32;
-            self.len -= 32;
-        }
-    }
-
-    #[inline(always)]
-    fn code(&mut self, value: u32, k: u32) {
-        let shifted = u64::from(value) + (1 << k);
-        let width = shifted.ilog2();
-        let (zeros, rest) = (width - k, shifted ^ (1 << width));
-        if zeros + 1 + width <= 32 {
-            self.bits((rest << 1 | 1) << zeros, zeros + 1 + width);
-        } else {
-            self.bits(1 << zeros, zeros + 1);
-            self.bits(rest, width);
-        }
-    }
-
-    /// Writes a list: its length, the `k` that suits it, and its numbers.
-    #[inline]
-    pub fn list(&mut self, values: &[u32]) {
-        self.code(values.len() as u32, 0);
-        if !values.is_empty() {
-            let widths: usize =
-                values.iter().map(|value| 32 - value.leading_zeros() as usize).sum();
-            let k = (widths / values.len()).min(31) as u32;
-            self.bits(k.into(), 5);
-            values.iter().for_each(|&value| self.code(value, k));
-        }
-    }
-
-    pub fn finish(self) {
-        self.out.extend_from_slice(&self.pending.to_le_bytes()[..self.len.div_ceil(8) as usize]);
-    }
-}
-
-/// Reads what a [`BitWriter`] wrote.
-pub struct BitReader<'a> {
-    bytes: &'a [u8],
-    at: usize,
-}
-
-impl<'a> BitReader<'a> {
-    pub fn new(bytes: &'a [u8]) -> Self {
-        Self { bytes, at: 0 }
-    }
-
-    /// The next 57 bits at least, with zeros past the end.
-    #[inline(always)]
-    fn peek(&self) -> u64 {
-        let rest = &self.bytes[self.at / 8..];
-        let word = match rest.first_chunk() {
-            Some(word) => u64::from_le_bytes(*word),
-            None => rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
-        };
-        word >> (self.at % 8)
-    }
-
-    #[inline(always)]
-    fn code(&mut self, k: u32) -> u32 {
-        let word = self.peek();
-        let zeros = word.trailing_zeros();
-        let width = zeros + k;
-        self.at += zeros as usize + 1;
-        let rest = if zeros + width < 57 { word >> (zeros + 1) } else { self.peek() };
-        self.at += width as usize;
-        ((rest & ((1 << width) - 1) | 1 << width) - (1 << k)) as u32
-    }
-
-    /// Replaces `values` with the next list.
-    #[inline]
-    pub fn list(&mut self, values: &mut Vec<u32>) {
-        values.clear();
-        let len = self.code(0);
-        if len > 0 {
-            let k = self.peek() as u32 & 31;
-            self.at += 5;
-            values.extend((0..len).map(|_| self.code(k)));
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn lists_of_any_widths_come_back() {
-        let mut rng = fastrand::Rng::with_seed(2);
-        for _ in 0..2000 {
-            let usual = rng.u32(..32);
-            let mut list = || -> Vec<u32> {
-                let value = |_| match rng.u8(..8) {
-                    0 => u32::MAX,
-                    1 => 0,
-                    _ => rng.u32(..) >> usual,
-                };
-                (0..usual % 11).map(value).collect()
-            };
-            let lists = [list(), list()];
-            let mut bytes = Vec::new();
-            let mut read = Vec::new();
-            let mut writer = BitWriter::new(&mut bytes);
-            lists.iter().for_each(|list| writer.list(list));
-            writer.finish();
-            let mut reader = BitReader::new(&bytes);
-            for list in lists {
-                reader.list(&mut read);
-                assert_eq!(read, list);
-            }
-        }
     }
 }

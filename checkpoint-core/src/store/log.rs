@@ -65,7 +65,8 @@ pub struct Log {
     extent: usize,
     /// The latest frame that may use more than half of that.
     last_over_half: u64,
-    lanes: Lanes,
+    /// Where the next frame is written.
+    pub lanes: Lanes,
     blocks: VecDeque<Block>,
     keys: VecDeque<KeyFrame>,
     lanes_since_key: usize,
@@ -108,11 +109,6 @@ impl Log {
         self.extent
     }
 
-    /// Changes part of the image, as part of the next frame. See [`Lanes::write`].
-    pub fn write(&mut self, base: usize, old: &mut [u8], new: &[u8]) {
-        self.lanes.write(base, old, new);
-    }
-
     /// Ends the frame that was written. There must be none after it.
     pub fn commit(&mut self, image: &[u8]) {
         self.frame += 1;
@@ -128,7 +124,7 @@ impl Log {
             let key = KeyFrame {
                 frame: self.frame,
                 image: image.to_vec(),
-                moving: self.lanes.moving.clone(),
+                moving: self.lanes.motion.moving.clone(),
             };
             self.bytes += key.bytes();
             self.keys.push_back(key);
@@ -166,31 +162,47 @@ impl Log {
 
     /// Makes `image` show `target`, and passes the offset of each change to `changed`.
     /// Returns `false` if it jumped instead, so that anything may have changed.
-    pub fn seek(&mut self, target: u64, image: &mut [u8], changed: &mut dyn FnMut(usize)) -> bool {
+    ///
+    /// A value's image has a `spare` buffer to be rearranged in. A column's has none, and keeps its length.
+    pub fn seek(
+        &mut self,
+        target: u64,
+        image: &mut Vec<u8>,
+        spare: Option<&mut Vec<u8>>,
+        changed: &mut dyn FnMut(usize),
+    ) -> bool {
         if target == self.frame {
             return true;
         }
+        let least = if spare.is_some() { 0 } else { image.len() };
+        let unused = &mut Vec::new();
+        let spare = spare.unwrap_or(unused);
         let after = self.keys.partition_point(|key| key.frame <= target);
         let near = self.keys.range(after.saturating_sub(1)..).take(2);
         let key = near.min_by_key(|key| key.frame.abs_diff(target));
         match key.filter(|key| 2 * key.frame.abs_diff(target) + 2 < self.frame.abs_diff(target)) {
             Some(key) => {
-                let (saved, added) = image.split_at_mut(key.image.len());
-                saved.copy_from_slice(&key.image);
-                added.fill(0);
-                self.lanes.moving.clone_from(&key.moving);
+                image.clone_from(&key.image);
+                image.resize(image.len().max(least), 0);
+                self.lanes.motion.moving.clone_from(&key.moving);
                 self.frame = key.frame;
-                self.play(target, image, &mut |_| {});
+                self.play(target, image, spare, &mut |_| {});
                 false
             }
             None => {
-                self.play(target, image, changed);
+                self.play(target, image, spare, changed);
                 true
             }
         }
     }
 
-    fn play(&mut self, target: u64, image: &mut [u8], changed: &mut dyn FnMut(usize)) {
+    fn play(
+        &mut self,
+        target: u64,
+        image: &mut Vec<u8>,
+        spare: &mut Vec<u8>,
+        changed: &mut dyn FnMut(usize),
+    ) {
         let (low, high) = (self.frame.min(target), self.frame.max(target));
         let blocks_until = |frame| self.blocks.partition_point(|block| block.first <= frame);
         let blocks = self.blocks.range(blocks_until(low).saturating_sub(1)..blocks_until(high));
@@ -199,9 +211,9 @@ impl Log {
             entries.iter().map(|entry| &block.data[entry.start.into()..])
         });
         if target > self.frame {
-            frames.for_each(|frame| self.lanes.play::<true>(frame, image, changed));
+            frames.for_each(|frame| self.lanes.play::<true>(frame, image, spare, changed));
         } else {
-            frames.rev().for_each(|frame| self.lanes.play::<false>(frame, image, changed));
+            frames.rev().for_each(|frame| self.lanes.play::<false>(frame, image, spare, changed));
         }
         self.frame = target;
     }

@@ -103,7 +103,13 @@ impl RawStore {
             match tape_mut(&mut self.tapes, mark) {
                 // A restore that was refused, or that panicked, leaves it at another frame.
                 Some(tape) => tape.wind(frame - 1, len),
-                None => self.tapes.push(Tape::new(self.staging.format, mark.ticket, frame, len)),
+                None => self.tapes.push(Tape::new(
+                    self.staging.format,
+                    self.shape,
+                    mark.ticket,
+                    frame,
+                    len,
+                )),
             }
         }
         let care = self.turn_to(mark);

@@ -8,19 +8,28 @@ use core::ops::Range;
 use super::bits::Bits;
 use super::image::{Extra, Image, KeptIndex, Packer, RowFormat};
 use super::log::Log;
+use super::tails::LongTails;
+use crate::model::arena::same_slice;
+use crate::model::shape::ShapeRef;
 
-/// A row's tail and kept values: those before `frame` if the image has reached it, else those at it.
+/// A tail of this many bytes is worth recording by its changes.
+const LONG: usize = 128;
+
+/// How a row's tail and kept values changed at `frame`.
 #[derive(Debug)]
 struct Swap {
     frame: u64,
     row: u32,
+    /// Whether the extra's tail is a packed frame of changes, to be played and not swapped.
+    is_patch: bool,
+    /// The one before `frame` if the image has reached it, and else the one at it.
     extra: Extra,
 }
 
 /// An image of one frame, and the changes that lead from it to every other.
 ///
-/// Records go in a packed [`Log`]. Tails and kept values cannot be subtracted, so they are swapped
-/// with the image's each time that their frame is crossed.
+/// Records go in a packed [`Log`]. Kept values and short tails are swapped with the image's each time that
+/// their frame is crossed. A long tail is an image of its own, whose frames are those in which it changed.
 #[derive(Debug)]
 pub struct Tape {
     pub ticket: usize,
@@ -33,12 +42,13 @@ pub struct Tape {
     staging: Image,
     log: Log,
     swaps: VecDeque<Swap>,
+    tails: LongTails,
     /// The memory that the extras in `swaps` and `image` lead to.
     heap: usize,
 }
 
 impl Tape {
-    pub fn new(format: RowFormat, ticket: usize, first: u64, len: usize) -> Self {
+    pub fn new(format: RowFormat, shape: ShapeRef, ticket: usize, first: u64, len: usize) -> Self {
         let mut stale = Bits::default();
         stale.grow(len);
         stale.fill();
@@ -51,6 +61,7 @@ impl Tape {
             staging: Image::new(format),
             log: Log::new(first),
             swaps: VecDeque::new(),
+            tails: LongTails::new(shape),
             heap: 0,
         }
     }
@@ -75,6 +86,7 @@ impl Tape {
         if len < self.image.len() {
             self.heap -= self.image.heap_from(len);
             self.image.shrink(len, released);
+            self.tails.forget_from(len);
         }
         self.image.grow(len);
         let within = |rows: &[u32]| rows.partition_point(|&row| (row as usize) < len);
@@ -97,17 +109,36 @@ impl Tape {
         let format = self.image.format;
         for (index, &row) in rows.iter().enumerate() {
             let at = row as usize;
-            self.log.write(at * format.size, self.image.record_mut(at), self.staging.record(index));
             if format.has_extras {
-                let old = &mut self.image.extras[at];
-                let new = &mut self.staging.extras[index];
-                if (incomparable && new.version != 0) || !old.same(new) {
-                    self.heap += new.heap(format);
-                    let extra = mem::replace(old, mem::take(new));
-                    self.swaps.push_back(Swap { frame, row, extra });
+                let new = &self.staging.extras[index];
+                if (incomparable && new.version != 0) || !self.image.extras[at].same(new) {
+                    self.log_extra(frame, row, index);
                 }
             }
+            let (old, new) = (self.image.record_mut(at), self.staging.record(index));
+            self.log.lanes.write(at * format.size, old, new);
+            old.copy_from_slice(new);
         }
+    }
+
+    fn log_extra(&mut self, frame: u64, row: u32, index: usize) {
+        let format = self.image.format;
+        let at = row as usize;
+        let records = [self.image.record(at), self.staging.record(index)];
+        let tails = [&self.image.extras[at].tail[..], &self.staging.extras[index].tail];
+        let is_same = same_slice(tails[0], tails[1]);
+        let is_patch = is_same || tails.iter().all(|tail| tail.len() >= LONG);
+        let patch = (is_patch && !is_same).then(|| self.tails.write(row, records, tails));
+
+        let (old, new) = (&mut self.image.extras[at], &mut self.staging.extras[index]);
+        self.heap -= old.heap(format);
+        let mut extra = mem::replace(old, mem::take(new));
+        if is_patch {
+            new.tail = mem::replace(&mut extra.tail, patch.unwrap_or_default());
+        }
+        old.tail.shrink_to(2 * old.tail.len());
+        self.heap += old.heap(format) + extra.heap(format);
+        self.swaps.push_back(Swap { frame, row, is_patch, extra });
     }
 
     /// Goes to `frame`, with no restore to follow. The column has `len` rows.
@@ -132,7 +163,14 @@ impl Tape {
         self.image.grow(dirty.len());
         let (from, to) = (self.swaps_until(self.log.frame()), self.swaps_until(frame));
         let mut cross = |swap: &mut Swap| {
-            mem::swap(&mut swap.extra, &mut self.image.extras[swap.row as usize]);
+            let extra = &mut self.image.extras[swap.row as usize];
+            mem::swap(&mut swap.extra, extra);
+            if swap.is_patch {
+                mem::swap(&mut swap.extra.tail, &mut extra.tail);
+                self.heap -= extra.tail.capacity();
+                self.tails.play(swap.row, &swap.extra.tail, from < to, &mut extra.tail);
+                self.heap += extra.tail.capacity();
+            }
             dirty.insert(swap.row as usize);
         };
         if from < to {
@@ -142,7 +180,7 @@ impl Tape {
         }
         let size = self.image.format.size.max(1);
         let mut changed = |offset: usize| dirty.insert(offset / size);
-        if !self.log.seek(frame, &mut self.image.records, &mut changed) {
+        if !self.log.seek(frame, &mut self.image.records, None, &mut changed) {
             dirty.fill();
         }
         true
@@ -180,6 +218,7 @@ impl Tape {
             + self.staging.inline_bytes()
             + self.swaps.len() * size_of::<Swap>()
             + self.heap
+            + self.tails.bytes()
             + self.log.bytes()
             + self.stale.bytes()
     }

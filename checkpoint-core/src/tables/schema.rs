@@ -1,6 +1,5 @@
 //! An owned description of saved bytes, made from a type's [`Shape`] or read from a file.
 
-use alloc::boxed::Box;
 use alloc::collections::BTreeMap;
 use alloc::format;
 use alloc::string::{String, ToString};
@@ -9,7 +8,7 @@ use alloc::vec::Vec;
 use core::ops::Index;
 
 use crate::model::codec::Codec;
-use crate::model::lock::Lock;
+use crate::model::per_shape::{PerShape, address};
 use crate::model::shape::{self as native, Shape, tag_size};
 use crate::{Checkpoint, RestoreError, Transform};
 
@@ -142,27 +141,6 @@ impl Type {
         let fields = self.declared_variants().iter().flat_map(|body| body.untagged);
         fields.map(|field| format!("{}.{field}", self.name))
     }
-}
-
-/// Values that are worked out once for each type, and kept for the rest of the run.
-pub struct PerShape<V: 'static>(Lock<BTreeMap<usize, &'static V>>);
-
-impl<V> PerShape<V> {
-    pub const fn new() -> Self {
-        Self(Lock::new(BTreeMap::new()))
-    }
-
-    pub fn get(&self, shape: &'static Shape, make: impl FnOnce() -> V) -> &'static V {
-        if let Some(known) = self.0.lock().get(&address(shape)) {
-            return known;
-        }
-        let made = make();
-        self.0.lock().entry(address(shape)).or_insert_with(|| Box::leak(Box::new(made)))
-    }
-}
-
-fn address(shape: &'static Shape) -> usize {
-    core::ptr::from_ref(shape).addr()
 }
 
 impl Schema {
