@@ -25,7 +25,7 @@
 //! |---|---|
 //! | say what is saved | [`#[derive(Checkpoint)]`](macro@Checkpoint), and [`With`] or [`Convert`] for what cannot be copied |
 //! | save and restore | [`Snapshot`] |
-//! | bring destroyed objects back | [`Pool`], or [`Registry`] for a tree of mixed types |
+//! | bring destroyed objects back | [`Pool`], [`PoolVec`] for a `Vec`'s order, or [`Registry`] for a tree of mixed types |
 //! | rewind, undo and redo | [`History`] |
 //!
 //! # Features
@@ -36,7 +36,7 @@
 //! | `inspect` | The `inspect` module: checksums, diffs, size reports and the replay check. |
 //! | `file` | The `file` module: save files. |
 //! | `ggrs` | The `rollback` module: rollback netcode. |
-//! | `serde` | `#[checkpoint(with = Serde)]`, and serde for ids. |
+//! | `serde` | `#[checkpoint(serde)]` and `with = Serde`, and serde for ids. |
 //! | `arrayvec`, `indexmap`, `slotmap`, `smallvec` | Those crates' collections as fields. |
 //! | `bevy_0_20` | That version of Bevy's `Handle`, `Entity`, `Timer` and `Stopwatch` as fields. |
 //! | `inventory` | A list of the types that derive `Checkpoint`, for engine plugins. |
@@ -74,6 +74,7 @@ pub use self::model::id::{AnyId, Id, Watch};
 pub use self::objects::events::{Event, Events};
 pub use self::objects::iter::Mut;
 pub use self::objects::pool::Pool;
+pub use self::objects::pool::ordered::PoolVec;
 pub use self::objects::registry::{
     Admits, AnyThread, DeadParent, OneThread, Place, Registry, RegistryOf, SyncRegistry, Threads,
     TreeError,
@@ -83,11 +84,12 @@ pub use self::state::snapshot::Snapshot;
 #[cfg(feature = "serde")]
 pub use self::value::Serde;
 pub use self::value::transform::Transform;
-pub use self::value::{As, Convert, DynCheckpoint, Dynamic, Each, Via, With};
+pub use self::value::{As, Assets, Convert, DynCheckpoint, Dynamic, Each, Via, With};
 
 pub mod iter {
     //! The iterators of pools and registries.
 
     pub use crate::objects::iter::{Ids, Iter, IterMut, Values, ValuesMut};
+    pub use crate::objects::pool::ordered::InOrder;
     pub use crate::objects::registry::Walk;
 }

@@ -9,6 +9,11 @@ use syn::{Attribute, Error, Expr, ExprPath, LitStr, Meta, Path, Result, Token, T
 pub enum Mode {
     Bare,
     Clone,
+    /// `Clone`, where `==` is not to be trusted.
+    CloneAlways,
+    Cosmetic,
+    Serde,
+    Asset(Box<Type>),
     /// `Clone`, where the user has said that a pointer's target need not be restored.
     Pointer,
     With(Box<Type>),
@@ -34,6 +39,7 @@ pub struct FieldAttrs {
 #[derive(Default)]
 pub struct TypeAttrs {
     pub all: Option<Tagged<()>>,
+    pub serde: Option<Tagged<()>>,
     pub after_restore: Option<Tagged<ExprPath>>,
     pub core: Option<Tagged<Path>>,
     pub version: Option<Tagged<Expr>>,
@@ -45,6 +51,10 @@ impl Mode {
         match self {
             Self::Bare => "#[checkpoint]",
             Self::Clone => "clone",
+            Self::CloneAlways => "clone_always",
+            Self::Cosmetic => "cosmetic",
+            Self::Serde => "serde",
+            Self::Asset(_) => "asset",
             Self::Pointer => "pointer",
             Self::With(_) => "with",
             Self::Fields(_) => "fields",
@@ -137,6 +147,10 @@ impl FieldAttrs {
             options(attr, |name, meta| {
                 let mode = match name {
                     "clone" => flag(&meta, name).map(|()| Mode::Clone)?,
+                    "clone_always" => flag(&meta, name).map(|()| Mode::CloneAlways)?,
+                    "cosmetic" => flag(&meta, name).map(|()| Mode::Cosmetic)?,
+                    "serde" => flag(&meta, name).map(|()| Mode::Serde)?,
+                    "asset" => Mode::Asset(value(&meta, "asset = YourKeys")?),
                     "pointer" => flag(&meta, name).map(|()| Mode::Pointer)?,
                     "skip" => flag(&meta, name).map(|()| Mode::Skip)?,
                     "with" => Mode::With(value(&meta, "with = YourType")?),
@@ -158,7 +172,7 @@ impl FieldAttrs {
                     }
                     _ => {
                         return Err(meta.error(
-                            "unknown option; a field takes `clone`, `pointer`, `with`, `fields`, `reset`, `skip`, `default`, `alias` or `level_id`",
+                            "unknown option; a field takes `clone`, `clone_always`, `pointer`, `serde`, `asset`, `cosmetic`, `with`, `fields`, `reset`, `skip`, `default`, `alias` or `level_id`",
                         ));
                     }
                 };
@@ -192,6 +206,7 @@ impl TypeAttrs {
             options(attr, |name, meta| {
                 match name {
                 "all" => flag(&meta, name).and_then(|()| set(&mut parsed.all, name, &meta, ())),
+                "serde" => flag(&meta, name).and_then(|()| set(&mut parsed.serde, name, &meta, ())),
                 "after_restore" => {
                     let path = value(&meta, "after_restore = Self::your_method")?;
                     set(&mut parsed.after_restore, name, &meta, path)
@@ -201,11 +216,11 @@ impl TypeAttrs {
                     set(&mut parsed.core, name, &meta, value(&meta, "crate = path::to::it")?)
                 }
                 "alias" => alias(&meta).map(|alias| parsed.aliases.push(alias)),
-                "clone" | "pointer" | "with" | "fields" | "reset" | "skip" | "default" | "level_id" => {
+                "clone" | "clone_always" | "cosmetic" | "asset" | "pointer" | "with" | "fields" | "reset" | "skip" | "default" | "level_id" => {
                     Err(meta.error(format!("`{name}` goes on a field, not on the type")))
                 }
                 _ => Err(meta.error(
-                    "unknown option; a type takes `all`, `after_restore`, `alias`, `version` or `crate`",
+                    "unknown option; a type takes `all`, `serde`, `after_restore`, `alias`, `version` or `crate`",
                 )),
             }
             })?;

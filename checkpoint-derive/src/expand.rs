@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use proc_macro_crate::{FoundCrate, crate_name};
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{ToTokens, format_ident, quote};
-use syn::{DeriveInput, Error, Generics, Member, parse_quote};
+use quote::{ToTokens, quote};
+use syn::{DeriveInput, Error, parse_quote};
 
 use crate::ast::Input;
-use crate::attr::TypeAttrs;
-use crate::plan::{Plan, Saved};
+use crate::attr::{Mode, TypeAttrs};
+use crate::node::Nodes;
+use crate::plan::Plan;
 use crate::{methods, shape};
 
 pub fn derive(input: &Input) -> TokenStream {
@@ -23,6 +24,7 @@ pub fn derive(input: &Input) -> TokenStream {
     let (methods, shape, markers) =
         (methods::codec_items(&plan), shape::method(&plan), markers(&plan));
     let name = &input.syntax.ident;
+    let clonable = plan.clonable_probe().into_iter();
     let listing =
         input.syntax.generics.params.is_empty().then(|| quote!(__cp::list_derived!(#name);));
     scoped(
@@ -30,6 +32,7 @@ pub fn derive(input: &Input) -> TokenStream {
         &quote! {
             #(#probes)*
             #(#items)*
+            #(const __CLONABLE: __cp::u8 = #clonable;)*
 
             pub struct __Codec #parameters where #bounds {
                 #(#names: #codecs,)*
@@ -64,6 +67,32 @@ pub fn derive(input: &Input) -> TokenStream {
             #markers
 
             #listing
+        },
+    )
+}
+
+/// For `#[checkpoint(serde)]` on the type, which needs no codec of its own.
+pub fn by_serde(input: &Input) -> TokenStream {
+    let name = &input.syntax.ident;
+    let (parameters, arguments, own_clause) = input.syntax.generics.split_for_impl();
+    let mut nodes = Nodes::new(input.syntax);
+    let (node, is_generic) = nodes.field(&parse_quote!(#name #arguments), &Mode::Serde);
+    let Nodes { probes, bounds, .. } = &nodes;
+    let own = own_clause.iter().flat_map(|clause| &clause.predicates);
+    let checks = (!is_generic)
+        .then(|| quote!(const _: () = __cp::valid::<#node>(); __cp::list_derived!(#name);));
+    scoped(
+        Some(&input.attrs),
+        &quote! {
+            #(#probes)*
+            #checks
+
+            #[automatically_derived]
+            impl #parameters __cp::Checkpoint for #name #arguments where #(#own,)* #(#bounds,)* {
+                type Codec = <#node as __cp::Pick>::Codec;
+            }
+
+            impl #parameters __cp::Known for #name #arguments #own_clause {}
         },
     )
 }
@@ -128,28 +157,16 @@ fn markers(plan: &Plan) -> TokenStream {
         false => quote!(#(for<'__a> #codecs: __cp::Rebuilds<#types>,)*),
     };
 
-    let label = |field: &Saved| match &field.source.member {
-        Member::Named(name) => format_ident!("r#{}", name, span = Span::call_site()),
-        Member::Unnamed(index) => format_ident!("_{}", index.index),
-    };
-    let (complex, labels) = (plan.complex().map(|field| &field.codec), plan.complex().map(label));
-    let distinct: BTreeSet<_> = labels.clone().collect();
-    let (distinct, mut extended): (_, Generics) =
-        (distinct.iter(), plan.input.syntax.generics.clone());
-    extended
-        .params
-        .extend::<[syn::GenericParam; 2]>([parse_quote!(__Depth), parse_quote!(__Field)]);
+    let complex = plan.complex().map(|field| &field.codec);
+    let mut extended = plan.input.syntax.generics.clone();
+    extended.params.push(parse_quote!(__Depth));
     let extended = plan.nodes.spell(extended.split_for_impl().0);
     quote! {
         impl #parameters __cp::Rebuilds<#this> for #codec where #bounds #whole {}
 
         impl #parameters __cp::Flat for #codec where #bounds #(for<'__a> #codecs: __cp::Flat,)* {}
 
-        mod __fields {
-            #(pub enum #distinct {})*
-        }
-
-        impl #extended __cp::HasBytes<__Depth, __Field> for #codec
-        where #bounds #(#complex: __cp::HasBytes<__Depth, __fields::#labels>,)* {}
+        impl #extended __cp::HasBytes<__Depth> for #codec
+        where #bounds #(#complex: __cp::HasBytes<__Depth>,)* {}
     }
 }

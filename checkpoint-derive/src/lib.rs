@@ -20,7 +20,11 @@ use syn::{DeriveInput, parse_macro_input};
 /// | Attribute | On | Meaning |
 /// |---|---|---|
 /// | `#[checkpoint]` | field | Save it. |
-/// | `#[checkpoint(clone)]` | field | Save it with `Clone`. |
+/// | `#[checkpoint(clone)]` | field | Save it with `Clone`. If it has `==`, a history stores it only when it changes. |
+/// | `#[checkpoint(clone_always)]` | field | The same, where `==` overlooks something that matters. |
+/// | `#[checkpoint(serde)]` | field, type | Save it with `Clone`, and give it bytes through serde. |
+/// | `#[checkpoint(asset = Keys)]` | field | Clone a handle, and write it as its key in an `Assets`. |
+/// | `#[checkpoint(cosmetic)]` | field | Save it with `Clone`, and leave it out of checksums and files. |
 /// | `#[checkpoint(pointer)]` | field | Save which thing an `Rc`, `Arc` or reference points to, and leave that thing alone. |
 /// | `#[checkpoint(with = Type)]` | field | Save it through a `With` or a `Convert`. |
 /// | `#[checkpoint(fields(x: f32, y: f32))]` | field | Save a foreign struct as its public fields, all of which are listed and `Copy`. |
@@ -66,6 +70,7 @@ use syn::{DeriveInput, parse_macro_input};
 pub fn derive_checkpoint(input: TokenStream) -> TokenStream {
     let syntax = parse_macro_input!(input as DeriveInput);
     match ast::Input::parse(&syntax).and_then(|input| valid::check(&input).map(|()| input)) {
+        Ok(input) if input.attrs.serde.is_some() => expand::by_serde(&input),
         Ok(input) => expand::derive(&input),
         Err(error) => expand::fallback(&syntax, &error),
     }

@@ -1,10 +1,13 @@
 //! The bodies of the codec's methods.
 
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{format_ident, quote};
 use syn::ext::IdentExt;
 
+use crate::ast::Field;
+use crate::attr::Mode;
 use crate::branchless;
+use crate::node::is_scalar;
 use crate::plan::{Plan, Saved, VariantPlan};
 
 /// Everything in `impl Codec`, except the shape.
@@ -13,6 +16,15 @@ pub fn codec_items(plan: &Plan) -> TokenStream {
     let (constants, pack, save) = (constants(plan), pack(plan), save(plan));
     let (restore, rebuild, visits) = (restore(plan), rebuild(plan), visits(plan));
     let (duplicate, slices) = (duplicate(plan), slices(plan));
+    let heap = heap(plan);
+    let if_clonable = plan.clonable_probe().map(|_| {
+        quote! {
+            #[inline(always)]
+            fn if_clonable<__W: __cp::Cloning<#this>>(__work: __W) -> __cp::Option<__W::Output> {
+                <__cp::Answer<__CLONABLE> as __cp::Evidence<#this>>::if_clonable(__work)
+            }
+        }
+    });
     let (quick_pack, quick_restore) = branchless::prologues(plan).unzip();
     quote! {
         #constants
@@ -40,6 +52,10 @@ pub fn codec_items(plan: &Plan) -> TokenStream {
         #slices
 
         #duplicate
+
+        #heap
+
+        #if_clonable
 
         #visits
     }
@@ -122,7 +138,14 @@ fn save(plan: &Plan) -> Option<TokenStream> {
     let body = by_variant(plan, |_, variant| {
         let fields = variant.saved.iter().filter(|field| !field.scalar).map(|field| {
             let (codec, name) = (as_codec(field), &field.name);
-            quote!(#codec::save(&mut self.#name, #name, __out);)
+            let is_cloned =
+                matches!(field.source.mode(), Mode::Clone | Mode::CloneAlways | Mode::Cosmetic);
+            let heap =
+                is_cloned.then(|| plan.nodes.heap(field.source.ty, &quote!(#name))).into_iter();
+            quote! {
+                #codec::save(&mut self.#name, #name, __out);
+                #(#codec::note_heap(&mut self.#name, #heap, __out);)*
+            }
         });
         quote!(#(#fields)*)
     });
@@ -267,13 +290,35 @@ fn duplicate(plan: &Plan) -> Option<TokenStream> {
     })
 }
 
+/// Adds up every field, tagged or not.
+fn heap(plan: &Plan) -> Option<TokenStream> {
+    let may_own = |field: &&Field| !is_scalar(field.ty);
+    plan.input.variants.iter().flat_map(|variant| &variant.fields).find(may_own)?;
+    let this = &plan.nodes.this;
+    let arms = plan.variants.iter().map(|VariantPlan { source, path, .. }| {
+        let fields = source.fields.iter().filter(may_own);
+        let members = fields.clone().map(|field| &field.member);
+        let names: Vec<_> =
+            (0..fields.clone().count()).map(|index| format_ident!("__field{index}")).collect();
+        let heaps =
+            fields.zip(&names).map(|(field, name)| plan.nodes.heap(field.ty, &quote!(#name)));
+        quote!(#path { #(#members: #names,)* .. } => 0 #(+ #heaps)*,)
+    });
+    Some(quote! {
+        #[inline]
+        fn heap(__value: &#this) -> __cp::usize {
+            match __value { #(#arms)* }
+        }
+    })
+}
+
 /// The methods that look into fields. Only a struct's are restored in place, or have collections.
 fn visits(plan: &Plan) -> Option<TokenStream> {
     plan.complex().next()?;
     let (this, in_place) = (&plan.nodes.this, !plan.input.is_enum);
     let codecs: Vec<_> = plan.complex().map(as_codec).collect();
     let members: Vec<_> = plan.complex().map(|field| &field.source.member).collect();
-    let names = plan.complex().map(|field| &field.name);
+    let names: Vec<_> = plan.complex().map(|field| &field.name).collect();
     let values = members.iter().map(|member| match in_place {
         true => quote!(__value.map(|__value| &__value.#member)),
         false => quote!(__cp::None),
@@ -299,6 +344,11 @@ fn visits(plan: &Plan) -> Option<TokenStream> {
         fn check(&self, __value: __cp::Option<&#this>) -> __cp::Result<(), __cp::RestoreError> {
             #(#codecs::check(&self.#names, #values)?;)*
             __cp::Ok(())
+        }
+
+        #[inline]
+        fn compare_kept(&mut self, __earlier: &mut Self, __likeness: &mut __cp::Likeness) {
+            #(#codecs::compare_kept(&mut self.#names, &mut __earlier.#names, __likeness);)*
         }
 
         #collections

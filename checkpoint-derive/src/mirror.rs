@@ -5,7 +5,7 @@ use quote::{format_ident, quote};
 use syn::{Field, Ident, Type, parse_quote};
 
 use crate::attr::TypeAttrs;
-use crate::tokens::{at, bare, last_segment, parts};
+use crate::tokens::{at, item_of_list, last_segment};
 
 /// The adapter for a field of type `ty`, and the items that define it.
 pub fn adapter(
@@ -14,10 +14,7 @@ pub fn adapter(
     fields: &[Field],
     attrs: &TypeAttrs,
 ) -> (Type, TokenStream) {
-    let container = matches!(last_segment(ty).as_deref(), Some("Vec" | "VecDeque" | "Option"));
-    if let [item] = parts(ty)[..]
-        && (container || matches!(bare(ty), Type::Array(_)))
-    {
+    if let Some(item) = item_of_list(ty) {
         let (inner, items) = adapter(name, item, fields, attrs);
         return (parse_quote!(__cp::Each<#inner>), items);
     }
@@ -32,13 +29,14 @@ pub fn adapter(
         type #foreign = #ty;
 
         const _: () = {
-            #[derive(__cp::Checkpoint)]
+            #[derive(__cp::Checkpoint, __cp::Clone)]
             #[checkpoint(all #(, crate = #core)*)]
             pub struct #mirror { #(#fields),* }
 
             impl __cp::Convert<#foreign> for #adapter {
                 type State = #mirror;
                 const PURE: __cp::bool = true;
+                const IS_LOSSLESS: __cp::bool = true;
 
                 #[inline]
                 fn to_state(__value: &#foreign) -> #mirror {

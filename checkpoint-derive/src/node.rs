@@ -5,7 +5,7 @@ use quote::{ToTokens, format_ident, quote};
 use syn::{DeriveInput, GenericParam, Ident, Type};
 
 use crate::attr::Mode;
-use crate::tokens::{at, bare, last_segment, mentions, parts, replace_self};
+use crate::tokens::{at, bare, item_of_list, last_segment, mentions, parts, replace_self};
 
 const SCALARS: [&str; 16] = [
     "bool", "char", "f32", "f64", "i8", "i16", "i32", "i64", "i128", "isize", "u8", "u16", "u32",
@@ -132,26 +132,76 @@ impl<'a> Nodes<'a> {
     pub fn field(&mut self, ty: &Type, mode: &Mode) -> (TokenStream, bool) {
         let (spelled, generic) = (self.spell(ty), self.is_generic(ty));
         match mode {
-            Mode::Clone | Mode::Pointer if generic => {
+            Mode::Clone | Mode::CloneAlways | Mode::Pointer if generic => {
                 self.bounds.push(quote!(#spelled: __cp::Clone));
                 (given(&spelled, &quote!(__cp::AsClone<#spelled>), ty), true)
             }
             Mode::Clone => {
                 (self.probe(ty, &quote!(()), &quote!(()), &quote!({ __cp::CLONE_PROBE })), false)
             }
+            Mode::CloneAlways => (
+                self.probe(ty, &quote!(()), &quote!(()), &quote!({ __cp::CLONE_ALWAYS_PROBE })),
+                false,
+            ),
+            Mode::Cosmetic if generic => {
+                self.bounds.push(quote!(#spelled: __cp::Clone + __cp::Default));
+                (given(&spelled, &quote!(__cp::Cosmetic<#spelled>), ty), true)
+            }
+            Mode::Cosmetic => {
+                (self.probe(ty, &quote!(()), &quote!(()), &quote!({ __cp::COSMETIC_PROBE })), false)
+            }
+            Mode::Serde if generic => {
+                self.bounds.push(quote!(#spelled: __cp::HasSerde));
+                (at(quote!(__cp::Node<#spelled, { __cp::SERDE }>), ty), true)
+            }
+            Mode::Serde => {
+                (self.probe(ty, &quote!(()), &quote!(()), &quote!({ __cp::SERDE_PROBE })), false)
+            }
+            Mode::Asset(keys) => (self.asset(ty, keys), generic || self.is_generic(keys)),
             Mode::Pointer => {
                 (self.probe(ty, &quote!(()), &quote!(()), &quote!({ __cp::POINTER_PROBE })), false)
             }
             Mode::With(adapter) => {
                 let with = self.spell(adapter);
                 if generic || self.is_generic(adapter) {
-                    self.bounds.push(quote!(#with: __cp::With<#spelled>));
+                    self.bounds.push(quote!(#with: __cp::With<#spelled, State: __cp::Whole>));
                     return (given(&spelled, &quote!(__cp::Via<#with, #spelled>), ty), true);
                 }
                 (at(self.probe(ty, &with, &with, &quote!({ __cp::WITH_PROBE })), adapter), false)
             }
             _ => (self.node(ty, false), generic),
         }
+    }
+
+    /// The node of an asset handle, or of a container of them.
+    fn asset(&mut self, ty: &Type, keys: &Type) -> TokenStream {
+        let (spelled, spelled_keys) = (self.spell(ty), self.spell(keys));
+        if let Some(item) = item_of_list(ty) {
+            let node = self.asset(item, keys);
+            return at(quote!(__cp::Node<#spelled, { __cp::CONTAINER }, (#node,)>), ty);
+        }
+        if self.is_generic(ty) || self.is_generic(keys) {
+            self.bounds.extend([
+                quote!(#spelled: __cp::Clone),
+                quote!(#spelled_keys: __cp::Assets<#spelled>),
+            ]);
+            return given(&spelled, &quote!(__cp::Asset<#spelled_keys, #spelled>), ty);
+        }
+        self.probe(ty, &spelled_keys, &spelled_keys, &quote!({ __cp::ASSET_PROBE }))
+    }
+
+    /// An expression for the heap that `value`, a reference to a `ty`, owns.
+    pub fn heap(&self, ty: &Type, value: &TokenStream) -> TokenStream {
+        if is_scalar(ty) || is_pointer(ty) {
+            return quote!(0);
+        }
+        let items = items(ty);
+        let [(a, of_a), (b, of_b)] = [0, 1].map(|index| match items.get(index) {
+            Some(item) => (self.spell(item), self.heap(item, &quote!(__item))),
+            None => (quote!(()), quote!(0)),
+        });
+        let spelled = self.spell(ty);
+        quote!(__cp::Scale::<#spelled, #a, #b>::NEW.heap(#value, |__item| #of_a, |__item| #of_b))
     }
 
     /// With `markers`, a node whose codec only has the right markers, and is never part of a cycle.

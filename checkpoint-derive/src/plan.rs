@@ -92,6 +92,18 @@ impl<'a> Plan<'a> {
         self.all_saved().filter(|field| !field.scalar)
     }
 
+    /// The answer of the probe for whether a clone of the type is as good as a save, unless it cannot be.
+    pub fn clonable_probe(&self) -> Option<TokenStream> {
+        let this = &self.nodes.this;
+        let mut fields = self.input.variants.iter().flat_map(|variant| &variant.fields);
+        let may_be = self.input.syntax.generics.params.is_empty()
+            && self.input.attrs.after_restore.is_none()
+            && fields.all(|field| {
+                matches!(field.mode(), Mode::Bare | Mode::Serde | Mode::With(_) | Mode::Fields(_))
+            });
+        may_be.then(|| quote!(__cp::kind(|| __cp::Probe::<#this, (), { __cp::CLONABLE_PROBE }>::NEW.kind())))
+    }
+
     pub fn has_untagged(&self) -> bool {
         let mut fields = self.input.variants.iter().flat_map(|variant| &variant.fields);
         fields.any(|field| matches!(field.mode(), Mode::Skip))

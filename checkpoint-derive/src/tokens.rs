@@ -38,6 +38,15 @@ pub fn parts(ty: &Type) -> Vec<&Type> {
     }
 }
 
+/// The item of a `Vec`, a `VecDeque`, an `Option` or an array, to which a field's tag then applies.
+pub fn item_of_list(ty: &Type) -> Option<&Type> {
+    let is_named = matches!(last_segment(ty).as_deref(), Some("Vec" | "VecDeque" | "Option"));
+    match parts(ty)[..] {
+        [item] if is_named || matches!(bare(ty), Type::Array(_)) => Some(item),
+        _ => None,
+    }
+}
+
 /// Whether any identifier in `tokens` is `wanted`.
 pub fn mentions(tokens: impl ToTokens, wanted: &impl Fn(&Ident) -> bool) -> bool {
     tokens.into_token_stream().into_iter().any(|token| match token {

@@ -2,14 +2,18 @@
 
 use std::collections::HashSet;
 
+use proc_macro2::Span;
 use syn::ext::IdentExt;
 use syn::{Error, LitStr, Result, Type};
 
 use crate::ast::{Field, Input, Variant};
-use crate::attr::Mode;
+use crate::attr::{Mode, TypeAttrs};
 use crate::tokens::{last_segment, parts};
 
 pub fn check(input: &Input) -> Result<()> {
+    if let Some(serde) = &input.attrs.serde {
+        return check_serde(input, serde.span);
+    }
     check_repr(input)?;
     check_names(
         input.variants.iter().map(|variant| (variant.ident.unraw().to_string(), &variant.aliases)),
@@ -19,6 +23,25 @@ pub fn check(input: &Input) -> Result<()> {
         let saved = variant.fields.iter().filter(|field| field.is_saved());
         check_names(saved.map(|field| (field.name(), &field.attrs.aliases)))?;
         variant.fields.iter().try_for_each(|field| check_field(input, field))?;
+    }
+    Ok(())
+}
+
+fn check_serde(input: &Input, span: Span) -> Result<()> {
+    let TypeAttrs { all, after_restore, version, aliases, .. } = &input.attrs;
+    let is_tagged = |variant: &Variant| {
+        !variant.aliases.is_empty() || variant.fields.iter().any(Field::has_attribute)
+    };
+    if all.is_some()
+        || after_restore.is_some()
+        || version.is_some()
+        || !aliases.is_empty()
+        || input.variants.iter().any(is_tagged)
+    {
+        return Err(Error::new(
+            span,
+            "`serde` saves the whole type, so it goes with no other `#[checkpoint]`; use serde's own attributes, or move `serde` to the fields that need it",
+        ));
     }
     Ok(())
 }
@@ -89,15 +112,15 @@ fn check_field(input: &Input, field: &Field) -> Result<()> {
                 "a restore may have to create this variant, so no field can be skipped; write `#[checkpoint(reset)]`",
             ));
         }
-        if for_files && !field.is_saved() {
+        if for_files && (!field.is_saved() || matches!(mode.value, Mode::Cosmetic)) {
             return Err(Error::new(
                 mode.span,
-                "this field is not saved, so it takes no `default`, `alias` or `level_id`",
+                "this field is in no file, so it takes no `default`, `alias` or `level_id`",
             ));
         }
     }
     let (found, message) = match field.mode() {
-        Mode::Clone => (
+        Mode::Clone | Mode::CloneAlways => (
             find(field.ty, &is_shared_cell),
             "`clone` would restore this pointer but not what it points to; write a bare `#[checkpoint]`, which restores both, or `#[checkpoint(pointer)]` if the pointer is all that matters",
         ),

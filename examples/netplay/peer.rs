@@ -44,6 +44,7 @@ pub fn play(me: usize, fault: Option<usize>) -> Result<()> {
     let (mut duel, (mut rollbacks, mut frames), start) =
         (Duel::default(), Report::default(), Instant::now());
     duel.fault = fault;
+    let mut progress = rollback::Progress::default();
     while session.current_state() != SessionState::Running
         || session.confirmed_frame().min(session.current_frame()) < FRAMES as i32
     {
@@ -62,9 +63,9 @@ pub fn play(me: usize, fault: Option<usize>) -> Result<()> {
             .filter(|request| matches!(request, GgrsRequest::LoadGameState { .. }))
             .count();
 
-        rollback::serve(requests, &mut duel, |duel, inputs| {
+        rollback::serve(requests, &mut progress, &mut duel, |duel, step| {
             frames.truncate(duel.frame);
-            duel.advance(inputs);
+            duel.advance(step.inputs);
             frames.push(evidence(duel).expect("a duel is small, and all its fields have bytes"));
         })?;
     }

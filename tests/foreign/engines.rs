@@ -42,3 +42,16 @@ fn foreign_types_come_back_also_when_nested() {
     Snapshot::of(&saved).restore(&mut scene).unwrap();
     assert_eq!(scene, saved);
 }
+
+#[test]
+fn the_unused_lane_of_a_vec3a_is_in_no_checksum() {
+    #[derive(Checkpoint)]
+    struct Body(glam::Vec3A, Vec<glam::Vec3A>);
+
+    let [a, b] =
+        [0.0, 9.0].map(|unused| glam::Vec3A::from_vec4(glam::Vec4::new(1.0, 2.0, 3.0, unused)));
+    let sum =
+        |vector| checkpoint_core::inspect::checksum(&Body(vector, vec![vector; 100])).unwrap();
+    assert_eq!(sum(a), sum(b));
+    assert_ne!(sum(a), sum(glam::Vec3A::ZERO));
+}

@@ -71,6 +71,12 @@ fn main() {
         history.seek(&mut level, index).unwrap();
         assert_eq!(checksum(&level), sums[index]);
     }
+    let mut limit = None::<std::num::NonZeroUsize>;
+    let unlimited = Snapshot::of(&limit);
+    limit = Some(std::num::NonZeroUsize::MAX);
+    unlimited.restore(&mut limit).unwrap();
+    assert_eq!(limit, None);
+
     start.restore(&mut level).unwrap();
     assert_eq!(checksum(&level), empty);
 }

@@ -22,7 +22,7 @@ impl<T: Checkpoint, const PASSED: u8> Checkpoint for Wrapper<T, PASSED> {
 
 impl<T, C: Rebuilds<T>, const PASSED: u8> Rebuilds<Wrapper<T, PASSED>> for WrapperCodec<C> {}
 impl<C: Flat> Flat for WrapperCodec<C> {}
-impl<D, F, C: HasBytes<D, F>> HasBytes<D, F> for WrapperCodec<C> {}
+impl<D, C: HasBytes<D>> HasBytes<D> for WrapperCodec<C> {}
 
 impl<T, C: Codec<T>, const PASSED: u8> Codec<Wrapper<T, PASSED>> for WrapperCodec<C> {
     const SIZE: usize = C::SIZE;

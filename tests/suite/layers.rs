@@ -48,6 +48,7 @@ fn homes() -> BTreeMap<String, String> {
     }
     homes.insert("__private".into(), "value".into());
     homes.insert("__list_derived".into(), "value".into());
+    homes.insert("__trait_objects".into(), "value".into());
     homes
 }
 

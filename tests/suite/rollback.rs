@@ -51,11 +51,15 @@ fn sync_test(mut game: Game) -> Result<u64, GgrsError> {
     let mut session =
         SessionBuilder::<Match>::new().with_check_distance(7).start_synctest_session()?;
     let mut allocations = 0;
+    let mut progress = rollback::Progress::default();
     for frame in 0..500 {
         (0..2).try_for_each(|player| session.add_local_input(player, input(player, frame)))?;
         let requests = session.advance_frame()?;
         let served = allocation_counter::measure(|| {
-            rollback::serve(requests, &mut game, Game::advance).unwrap()
+            rollback::serve(requests, &mut progress, &mut game, |game, step| {
+                game.advance(step.inputs)
+            })
+            .unwrap()
         });
         allocations += if frame < 400 { 0 } else { served.count_total };
     }
@@ -111,10 +115,12 @@ fn peers_with_sparse_saving_end_as_a_straight_run_does() {
             builder.start_p2p_session(Wire { me, mailboxes: mailboxes.clone(), polls: 0 }).unwrap(),
             Game::default(),
             0,
+            rollback::Progress::default(),
+            Vec::new(),
         )
     });
     for _ in 0..300 {
-        for (me, (session, game, loads)) in peers.iter_mut().enumerate() {
+        for (me, (session, game, loads, progress, heard)) in peers.iter_mut().enumerate() {
             session.add_local_input(me, input(me, session.current_frame())).unwrap();
             let requests = match session.advance_frame() {
                 Err(GgrsError::NotSynchronized) => continue,
@@ -124,10 +130,15 @@ fn peers_with_sparse_saving_end_as_a_straight_run_does() {
                 .iter()
                 .filter(|request| matches!(request, GgrsRequest::LoadGameState { .. }))
                 .count();
-            rollback::serve(requests, game, Game::advance).unwrap();
+            let advance = |game: &mut Game, step: rollback::Step<'_, u8>| {
+                game.advance(step.inputs);
+                heard.extend((!step.is_rerun).then_some(step.frame));
+            };
+            rollback::serve(requests, progress, game, advance).unwrap();
         }
     }
-    for (session, game, loads) in &peers {
+    for (session, game, loads, _, heard) in &peers {
+        assert!(heard.iter().copied().eq(0..session.current_frame()));
         assert!(session.confirmed_frame() > LAST_CHANGE && *loads > 10);
         let mut straight = Game::default();
         for frame in 0..session.current_frame() {

@@ -166,7 +166,7 @@ fn a_frame_costs_what_changed() {
 fn a_shuffled_map_is_matched_by_key() {
     let rng = &mut Rng::with_seed(4);
     let map: HashMap<_, _> = (0..100u8).map(|key| (key, [rng.u64(..); 25])).collect();
-    assert!(cost(map, |map, _| *map = map.drain().collect()) < 100 * 8);
+    assert!(cost(map, |map, _| *map = map.clone().into_iter().collect()) < 100 * 8);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
-use checkpoint_core::{Object, Pool, Snapshot, Whole};
+use checkpoint_core::{Object, Pool, Portable, Snapshot, Whole, file};
 
 /// Hands out sprites, and knows which have not been dropped.
 #[derive(Clone, Default)]
@@ -75,4 +75,9 @@ pub fn round_trip<T: Whole + Object>(
             assert_eq!(found, [&*expected; 3], "{name}");
         }
     }
+}
+
+/// `old`, saved to a file and loaded over `new`.
+pub fn reloaded<T: Portable>(old: &impl Portable, mut new: T) -> Result<T, file::Error> {
+    file::from_bytes(&file::to_bytes(old)?, &mut new).map(|_| new)
 }

@@ -125,6 +125,9 @@ impl Capture {
         let needs_proof = game_types.iter().any(|game_type| game_type.needs_proof);
         let (body, manifests) =
             if needs_proof { contents.validate()? } else { contents.parts()? };
+        if game_types.iter().any(|game_type| game_type.has_checked_tails) {
+            loadable::check_documents(&body)?;
+        }
         let stretches = compress::find_stretches(&out, &body, &manifests);
         envelope::seal(out, &stretches, game_types[0].version, &header)
     }

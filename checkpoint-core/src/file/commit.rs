@@ -27,6 +27,8 @@ pub fn commit<T: Portable>(
     values: &[Vec<Values<'_>>],
     batches: Vec<Batch<'_, T>>,
 ) {
+    let finish = Finish(level);
+    let level = &mut *finish.0;
     let paired = |level: &mut T, visit: &mut dyn FnMut(usize, &Pairing<'_>, &mut dyn Load)| {
         let mut pairings = pairings.iter().enumerate();
         T::Codec::collections_mut(level, &mut |collection| {
@@ -60,6 +62,19 @@ pub fn commit<T: Portable>(
         batch.objects.adopt(level);
     }
     paired(level, &mut |index, pairing, live| pairing.fill(&values[index], live));
+}
+
+/// Ends the load in every collection, even if the game's own code panics on the way.
+struct Finish<'a, T: Portable>(&'a mut T);
+
+impl<T: Portable> Drop for Finish<'_, T> {
+    fn drop(&mut self) {
+        T::Codec::collections_mut(self.0, &mut |collection| {
+            if let Some(live) = collection.loader_mut() {
+                live.finish();
+            }
+        });
+    }
 }
 
 impl Pairing<'_> {
@@ -119,7 +134,6 @@ impl Pairing<'_> {
                 }
             }
         }
-        live.finish();
     }
 
     fn fill_column(

@@ -13,10 +13,12 @@ use super::ids::Ids;
 use super::migrate::{Memo, Record};
 use super::migrations::{Migrations, Versions};
 use super::plan::{FieldSource, FieldStep, Plan, Plans, Rules, Steps, TypedPlan, holds_data};
+use super::schema::GameType;
 use super::{Error, Loaded};
-use crate::model::shape::Form;
+use crate::model::codec::pack_len;
+use crate::model::shape::{CheckTail, Form};
 use crate::tables::cursor::Value;
-use crate::tables::schema::{Schema, Type, label};
+use crate::tables::schema::{self, Schema, Type, label};
 
 /// A list of this many elements repays the making of a [`Bulk`].
 const MANY: usize = 8;
@@ -35,6 +37,10 @@ pub struct Context<'a> {
     read: RefCell<BTreeSet<String>>,
     /// The fields of each variant that it has looked into, by the address of that variant.
     opened: RefCell<BTreeMap<usize, Vec<String>>>,
+    /// The fields that serde has passed over.
+    ignored: RefCell<BTreeSet<String>>,
+    /// Whether the values are made up, so that no serde value or key in them means anything.
+    pub is_made_up: bool,
     pub memo: RefCell<Memo>,
 }
 
@@ -72,6 +78,8 @@ impl<'a> Context<'a> {
             plans: RefCell::default(),
             read: RefCell::default(),
             opened: RefCell::default(),
+            ignored: RefCell::default(),
+            is_made_up: false,
             memo: RefCell::default(),
         }
     }
@@ -120,6 +128,7 @@ impl<'a> Context<'a> {
         let today = |field: &String| self.migrations.today(field);
         let read: BTreeSet<_> = self.read.borrow().iter().map(today).collect();
         dropped.retain(|field| read.is_empty() || !read.contains(&today(field)));
+        dropped.extend(self.ignored.borrow().iter().cloned());
         loaded.dropped_fields = dropped.into_iter().collect();
         loaded.filled_fields = filled.into_iter().collect();
     }
@@ -127,7 +136,9 @@ impl<'a> Context<'a> {
     /// Whether values that were saved with the schema `saved` are, as they stand, values of `new`.
     pub fn is_settled(&'a self, saved: &Schema, new: &'a Schema) -> bool {
         let undisturbed = self.ids.is_none() && self.migrations.is_empty();
-        (undisturbed && core::ptr::eq(saved, new)) || self.loader(saved, new).is_copy()
+        let is_checked = new.shape.is_some_and(|shape| GameType::of(shape).has_checked_tails);
+        (undisturbed && !is_checked && core::ptr::eq(saved, new))
+            || self.loader(saved, new).is_copy()
     }
 
     pub fn loader(&'a self, saved: &Schema, new: &'a Schema) -> Converter<'a> {
@@ -258,8 +269,43 @@ impl Converter<'_> {
             }
             Plan::Items(items) => self.items(items, old, at, out)?,
             &Plan::Boxed(inner) => self.in_tail(inner, old, base, out)?,
+            &Plan::Check(check) => self.checked(check, old, new, at, out)?,
             &Plan::Migrate(migration) => self.migrate(migration, old, *ty, base, at, out)?,
             Plan::Refuse(reason) => return Err(Error::incompatible(reason).into()),
+        }
+        Ok(())
+    }
+
+    /// Writes a serde value or an asset's key, if the game can take it.
+    fn checked(
+        &self,
+        check: CheckTail,
+        old: Value<'_>,
+        new: &Type,
+        at: usize,
+        out: &mut Vec<u8>,
+    ) -> Outcome {
+        if self.context.is_made_up && self.purpose == Purpose::Load {
+            return Ok(());
+        }
+        let start = out.len();
+        match (&old.ty.form, new.shape.map(|shape| shape.form)) {
+            (schema::Form::Opaque, Some(Form::Document(from_postcard))) => {
+                let refusal = || {
+                    Error::incompatible(alloc::format!(
+                        "the saved value is not a valid `{}`",
+                        new.name
+                    ))
+                };
+                out.extend(from_postcard(old.tail).ok_or_else(refusal)?);
+            }
+            _ => out.extend_from_slice(old.tail),
+        }
+        pack_len(out.len() - start, &mut out[at..at + new.size]);
+        let mut ignored = Vec::new();
+        check(&out[start..], &mut ignored).map_err(Error::incompatible)?;
+        if self.purpose == Purpose::Load {
+            self.context.ignored.borrow_mut().extend(ignored);
         }
         Ok(())
     }

@@ -7,9 +7,13 @@ use super::Error;
 use super::construct::Holding;
 use super::manifest::{Manifest, entries_for_types};
 use super::schema::GameType;
+use crate::model::arena::Reader;
 use crate::model::load::Load;
 use crate::model::table::Role;
+use crate::tables::body::Body;
 use crate::tables::body::{ObjectIndex, PackedColumn, Table, state};
+use crate::tables::cursor::Value;
+use crate::tables::schema::{Form, label};
 
 const NO_CONSTRUCTOR: &str = "it is spawned in play and has fields that are not saved; give its type \
     a constructor with `Format::constructor`, and save through that format";
@@ -133,4 +137,32 @@ fn check_keys(
         }
     }
     Ok(())
+}
+
+/// Checks that serde can read back each value that it has written. The `body` is known to be sound.
+pub fn check_documents(body: &Body<'_>) -> Result<(), Error> {
+    check_document(body.root()).map_err(|error| error.in_field(&body.schema.name))?;
+    for column in body.tables.iter().flat_map(|table| &table.columns) {
+        let schema = column.schema;
+        let mut values = Reader::new(column.values);
+        while !schema.root().fixed && !values.rest().is_empty() {
+            let value = Value::read(schema, schema.root, &mut values);
+            check_document(value).map_err(|error| error.in_field(&schema.name))?;
+        }
+    }
+    Ok(())
+}
+
+fn check_document(value: Value<'_>) -> Result<(), Error> {
+    match (&value.ty.form, value.ty.shape.and_then(|shape| shape.check_tail), value.variant()) {
+        _ if value.ty.fixed => Ok(()),
+        (Form::Document, Some(check), _) => {
+            check(value.tail, &mut Vec::new()).map_err(Error::incompatible)
+        }
+        (_, _, Some(body)) => value.fields().try_for_each(|(name, field)| {
+            check_document(field)
+                .map_err(|error| error.in_field(&label(&value.ty.name, &body.name, name)))
+        }),
+        _ => value.parts().try_for_each(check_document),
+    }
 }

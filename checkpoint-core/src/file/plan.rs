@@ -9,7 +9,7 @@ use core::cell::Cell;
 use super::ids::Ids;
 use super::migrations::{Migrations, Versions};
 use crate::model::arena::Writer;
-use crate::model::shape as native;
+use crate::model::shape::{self as native, CheckTail};
 use crate::tables::schema::{Field, Form, Schema, Type, Variant, is_number, label, portable_name};
 
 /// How one saved type becomes one of the game's. Other plans are indices into [`Plans::plans`].
@@ -30,6 +30,8 @@ pub enum Plan {
     /// Values in the tail: a plan for a list's items, or for a map's keys and its values.
     Items(Vec<usize>),
     Boxed(usize),
+    /// The game's code has to approve the tail, which in an earlier file may be postcard's.
+    Check(CheckTail),
     /// This migration gives the value.
     Migrate(usize),
     /// Why it cannot. Only a value that takes this plan is an error.
@@ -173,8 +175,10 @@ impl Planner<'_> {
             (Form::Id, Form::Id) => {
                 self.rules.ids.map_or(Plan::Copy, |ids| Plan::Id(ids.holders(new, self.rules)))
             }
-            (Form::Text, Form::Text) => Plan::Copy,
-            // Its name is another crate's, and whether serde can read it is checked afterwards.
+            (Form::Text, Form::Text) | (Form::Opaque | Form::Document, Form::Document) => {
+                new.shape.and_then(|shape| shape.check_tail).map_or(Plan::Copy, Plan::Check)
+            }
+            // Whether its codec can read it is checked afterwards.
             (Form::Opaque, Form::Opaque) => Plan::Copy,
             (Form::Pod, Form::Pod) if named && old.size == new.size => Plan::Copy,
             (Form::Struct(_), Form::Struct(_)) | (Form::Enum(_), Form::Enum(_)) if named => {
@@ -228,6 +232,7 @@ impl Planner<'_> {
         let parts = |ty: &Type| ty.form.inline_parts().chain(ty.form.items()).collect::<Vec<_>>();
         match (&old.form, &new.form) {
             (Form::Unsigned, Form::Signed) => old.size < new.size,
+            (Form::Opaque, Form::Document) => same_name(old, new),
             (a, b) if core::mem::discriminant(a) != core::mem::discriminant(b) => false,
             (Form::Unsigned | Form::Signed | Form::Float, _) => old.size <= new.size,
             (Form::Array(_, a), Form::Array(_, b)) if a != b => false,
@@ -434,7 +439,7 @@ fn kind(ty: &Type) -> String {
         Form::Float => format!("`f{}`", 8 * ty.size),
         Form::Pod => format!("the {} bytes of a `{}`", ty.size, ty.name),
         Form::Array(_, len) => format!("an array of {len}"),
-        Form::Opaque => format!("a serialized `{}`", ty.name),
+        Form::Opaque | Form::Document => format!("a serialized `{}`", ty.name),
         Form::Struct(_) | Form::Enum(_) if !ty.name.is_empty() => format!("`{}`", ty.name),
         Form::Struct(_) => "a tuple".into(),
         Form::Enum(_) => "an `Option` or `Result`".into(),

@@ -32,6 +32,8 @@ pub struct GameType {
     /// The highest that any type in it declares.
     pub version: u32,
     pub has_level_id: bool,
+    /// Whether it has a serde value or an asset's key, which only the game's code can judge.
+    pub has_checked_tails: bool,
     /// Whether a field in it is restored by a `With`.
     pub has_setters: bool,
     /// Whether a setter, a hook or a `reset` runs when it is restored.
@@ -68,6 +70,10 @@ impl GameType {
                 needs_proof,
                 version,
                 has_level_id,
+                has_checked_tails: schema
+                    .types
+                    .iter()
+                    .any(|ty| ty.shape.is_some_and(|shape| shape.check_tail.is_some())),
                 has_setters,
                 runs_game_code,
             }
@@ -183,6 +189,7 @@ fn write_type(
         Form::Map { key, value, ordered } => (13, &[index(key), index(value), ordered.into()][..]),
         Form::Boxed(inner) => (14, &[index(inner)][..]),
         Form::Collection => (15, &[][..]),
+        Form::Document => (16, &[][..]),
     };
     out.put(&[code]);
     numbers.iter().for_each(|&number| out.put_u32(number as u32));
@@ -241,6 +248,7 @@ fn read_form(input: &mut Input<'_>, schema: &Schema) -> Option<(usize, Form)> {
         }
         14 => Form::Boxed(number(input)?),
         15 => Form::Collection,
+        16 => Form::Document,
         _ => return None,
     };
     Some((record_size(schema, &form, size)?, form))
@@ -257,7 +265,12 @@ pub fn record_size(schema: &Schema, form: &Form, stated: usize) -> Option<usize>
         Form::Unsigned | Form::Signed | Form::Float | Form::Pod => stated,
         Form::Boxed(_) | Form::Collection => 0,
         Form::Bool => 1,
-        Form::Char | Form::Text | Form::Opaque | Form::List(_) | Form::Map { .. } => 4,
+        Form::Char
+        | Form::Text
+        | Form::Opaque
+        | Form::Document
+        | Form::List(_)
+        | Form::Map { .. } => 4,
         Form::Id => 8,
         Form::Struct(_) | Form::Enum(_) => {
             let largest =

@@ -11,6 +11,7 @@ use alloc::{format, vec};
 use super::error::{Outcome, ensure};
 use super::{Error, MAX_DEPTH};
 use crate::model::codec::read_len;
+use crate::model::document;
 use crate::model::shape::{self as native, Shape};
 use crate::tables::cursor::unsigned;
 use crate::tables::schema::{Field, Form, Schema, Type, Variant, label, short_name};
@@ -81,7 +82,9 @@ impl Validator {
         let heavy = |ty: usize| self.0[ty].weight > VALUES_PER_BYTE * schema[ty].size as u64;
         let recursive = self.can_nest_too_deep(schema);
         let heavy_items = schema.types.iter().any(|ty| ty.form.items().next().is_some_and(heavy));
-        recursive || heavy_items || schema.types.iter().any(|ty| matches!(ty.form, Form::Opaque))
+        recursive
+            || heavy_items
+            || schema.types.iter().any(|ty| matches!(ty.form, Form::Opaque | Form::Document))
     }
 
     fn can_nest_too_deep(&self, schema: &Schema) -> bool {
@@ -369,6 +372,11 @@ impl<'a> Validation<'a, '_> {
             (&Form::Map { key, value, .. }, _) => self.values([key, value], count()),
             (_, Some(shape @ Shape { form: native::Form::Opaque(reads), .. })) => {
                 fits(shape, reads(self.take(count())?))
+            }
+            (Form::Document, _) => {
+                let mut rest = self.take(count())?;
+                let is_one = document::take(&mut rest).is_some() && rest.is_empty();
+                require(is_one, "a serde value is malformed, or nests too deep")
             }
             _ => self.take(count()).map(drop),
         }

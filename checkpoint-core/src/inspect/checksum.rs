@@ -3,6 +3,7 @@
 use super::Error;
 use crate::model::arena::Reader;
 use crate::model::codec::Codec;
+use crate::model::document;
 use crate::model::table::{Column, NODE_BATCH, Objects, Owners, Role, Rows, TableReader, Tree};
 use crate::tables::cursor::Value;
 use crate::tables::encode::{is_transform, schema_of};
@@ -15,8 +16,10 @@ pub fn of_snapshot<T: Checkpoint>(snapshot: &Snapshot<T>, state: &T) -> Result<u
     if snapshot.is_empty() {
         return Err(RestoreError::Empty.into());
     }
-    let (record, tail) = snapshot.arena.bytes().split_at(T::Codec::SIZE);
-    let seed = of_tail(hash(0, record), schema, record, tail);
+    let seed = snapshot.with_bytes(|bytes| {
+        let (record, tail) = bytes.split_at(T::Codec::SIZE);
+        of_tail(hash(0, record), schema, record, tail)
+    });
     let mut hasher = TableHasher { seed, columns: 0, refusal: None };
     snapshot.handles.visit(state, None, |collection, mark| {
         collection.lend(mark, &mut hasher);
@@ -38,6 +41,7 @@ fn of_value(seed: u64, value: Value<'_>) -> u64 {
     match value.ty.form {
         _ if value.ty.fixed => seed,
         Form::Text | Form::Opaque => hash(seed, value.tail),
+        Form::Document => hash(seed, &document::sorted(value.tail)),
         Form::List(item) if value.schema[item].fixed => hash(seed, value.tail),
         Form::Map { ordered: false, .. } => {
             let entries = value.entries().map(|(key, value)| of_value(of_value(0, key), value));

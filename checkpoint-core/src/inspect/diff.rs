@@ -7,9 +7,12 @@ use alloc::vec::Vec;
 use core::fmt::{self, Display, Write};
 use core::iter::repeat;
 
+use super::suspects::{self, Suspect};
+use crate::model::document::Group;
 use crate::model::table::{Role, number};
 use crate::tables::body::{Body, ObjectIndex, PackedColumn, state};
 use crate::tables::cursor::Value;
+use crate::tables::document::Document;
 use crate::tables::schema::{Form, Type};
 use crate::tables::text::list;
 
@@ -26,9 +29,9 @@ use crate::tables::text::list;
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Diff {
-    changes: Vec<Change>,
-    /// The untagged fields around the first change, nearest first.
-    pub(super) suspects: Vec<String>,
+    pub(super) changes: Vec<Change>,
+    /// The fields around the first change that are not saved, nearest first.
+    pub(super) suspects: Vec<Suspect>,
 }
 
 /// One difference. See [`Diff`].
@@ -88,7 +91,7 @@ pub fn between<'a>(before: &Body<'a>, after: &Body<'a>) -> Diff {
 }
 
 /// Pairs items by key: in the order of `before`, and then those that only `after` has.
-fn matched<K: Ord, V>(
+pub fn matched<K: Ord, V>(
     before: impl Iterator<Item = (K, V)>,
     after: impl Iterator<Item = (K, V)>,
 ) -> Vec<(K, Option<V>, Option<V>)> {
@@ -97,6 +100,35 @@ fn matched<K: Ord, V>(
     let mut pairs: Vec<_> = partners.map(|(other, key, value)| (key, Some(value), other)).collect();
     pairs.extend(after.into_iter().map(|(key, value)| (key, None, Some(value))));
     pairs
+}
+
+const MAX_DOCUMENT_DEPTH: usize = 64;
+
+/// The step of a path that leads to a part of a document, and that part.
+type Step<'a> = (String, Document<'a>);
+
+/// What two documents must share for their parts to be matched, and the parts.
+fn steps_into(document: Document<'_>) -> Option<((Group, String), Vec<Step<'_>>)> {
+    let (group, parts) = document.open()?;
+    let pairs = parts.as_chunks().0.iter();
+    let mut steps: Vec<_> = match group {
+        Group::Some => parts.iter().map(|&value| (".Some".into(), value)).collect(),
+        Group::List => {
+            (0..).zip(&parts).map(|(index, &item)| (format!("[{index}]"), item)).collect()
+        }
+        Group::HashSet => parts.iter().map(|&item| (format!("[{item}]"), item)).collect(),
+        Group::Struct | Group::Variant => {
+            pairs.map(|&[name, value]| (format!(".{}", name.name()), value)).collect()
+        }
+        Group::Map | Group::HashMap => {
+            pairs.map(|&[key, value]| (format!("[{key}]"), value)).collect()
+        }
+    };
+    if let Group::HashSet | Group::HashMap = group {
+        steps.sort_by(|a, b| a.0.cmp(&b.0));
+    }
+    let variant = steps.first().filter(|_| group == Group::Variant).map(|(name, _)| name.clone());
+    Some(((group, variant.unwrap_or_default()), steps))
 }
 
 /// One state's objects in a table, which that state may lack.
@@ -144,8 +176,13 @@ impl<'a> Differ<'a> {
     fn note(&mut self, before: Option<String>, after: Option<String>) {
         if before != after {
             if self.diff.is_empty() {
-                self.diff.suspects =
-                    self.owners.iter().rev().flat_map(|owner| owner.untagged()).collect();
+                self.diff.suspects = self
+                    .owners
+                    .iter()
+                    .rev()
+                    .filter_map(|owner| owner.shape)
+                    .flat_map(suspects::of)
+                    .collect();
             }
             let path = self.path.trim_start_matches('.').into();
             self.diff.changes.push(Change { path, before, after });
@@ -185,7 +222,32 @@ impl<'a> Differ<'a> {
                 }
             }
             (&Form::Map { ordered, .. }, Form::Map { .. }) => self.entries(a, b, ordered),
+            (Form::Document, Form::Document) => {
+                self.documents([a, b].map(|value| Some(Document(value.tail))), 0)
+            }
             _ => self.note(text(before), text(after)),
+        }
+    }
+
+    /// Past `MAX_DOCUMENT_DEPTH`, the rest is one change.
+    fn documents(&mut self, [before, after]: [Option<Document<'_>>; 2], depth: usize) {
+        if before == after {
+            return;
+        }
+        let changes = self.diff.changes.len();
+        let parts =
+            |side: Option<_>| side.filter(|_| depth < MAX_DOCUMENT_DEPTH).and_then(steps_into);
+        if let Some(((a_sort, a), (b_sort, b))) = parts(before).zip(parts(after))
+            && a_sort == b_sort
+        {
+            for (step, a, b) in matched(a.into_iter(), b.into_iter()) {
+                self.at(step, |this| this.documents([a, b], depth + 1));
+            }
+        }
+        // This also shows a change of order alone.
+        if self.diff.changes.len() == changes {
+            let [before, after] = [before, after].map(|side| side.map(|side| side.to_string()));
+            self.note(before, after);
         }
     }
 

@@ -121,8 +121,10 @@ pub fn capture<T: Checkpoint>(
     let handles = match snapshot {
         Some(snapshot) if snapshot.is_empty() => return Err(RestoreError::Empty.into()),
         Some(snapshot) => {
-            out.reserve(snapshot.arena.bytes().len() + spare);
-            out.put_block(snapshot.arena.bytes());
+            snapshot.with_bytes(|bytes| {
+                out.reserve(bytes.len() + spare);
+                out.put_block(bytes);
+            });
             &snapshot.handles
         }
         None => {

@@ -1,17 +1,21 @@
 //! Checksums, diffs, size reports and the replay check. Needs the `inspect` feature.
 //!
-//! All of them read the bytes of tagged fields, so the state must be [`Portable`]. A field that
+//! They read the bytes of tagged fields, so the state must be [`Portable`]. A field that
 //! has no bytes is refused by name, and never left out.
 
 mod checksum;
+mod debug_diff;
 mod diff;
+mod divergence;
 pub(crate) mod dump;
 mod replay;
 mod sizes;
+mod suspects;
 
 pub use self::diff::{Change, Diff};
+pub use self::divergence::{Divergence, Replay, ReplayError};
 pub use self::dump::Dump;
-pub use self::replay::{Divergence, ReplayError, check_replay};
+pub use self::replay::{check_replay, check_replay_by_debug, check_replay_by_eq};
 pub use self::sizes::{FieldSize, Sizes, TypeSize};
 pub use crate::tables::schema::Error;
 use crate::{Portable, Snapshot};
@@ -22,7 +26,7 @@ use crate::{Portable, Snapshot};
 /// order of their hash maps and whichever snapshots exist. This takes a snapshot of its own:
 /// where one has just been saved, [`Snapshot::checksum`] gives the same number for less.
 ///
-/// A `usize` inside a foreign `Pod` field, or a hash map inside a `Serde` one, spoils that.
+/// A `usize` inside a foreign `Pod` field spoils that.
 /// A type in a registry counts by its name, without its module.
 ///
 /// # Errors
@@ -38,7 +42,7 @@ use crate::{Portable, Snapshot};
 /// # Ok::<(), checkpoint_core::inspect::Error>(())
 /// ```
 pub fn checksum<T: Portable>(state: &T) -> Result<u64, Error> {
-    Snapshot::of(state).checksum(state)
+    Snapshot::of_bytes(state).checksum(state)
 }
 
 /// What changed from one state to another. See [`Diff`] for an example.
@@ -51,8 +55,8 @@ pub fn diff<T: Portable>(before: &T, after: &T) -> Result<Diff, Error> {
 }
 
 impl<T: Portable> Snapshot<T> {
-    /// The [`checksum`] that `state` had when this snapshot was taken of it. Only the first call
-    /// for a type allocates.
+    /// The [`checksum`] that `state` had when this snapshot was taken of it. A snapshot that is saved
+    /// and checksummed over and over soon allocates nothing.
     ///
     /// # Errors
     ///

@@ -1,26 +1,23 @@
 //! Finding the state that nobody tagged, by playing the same frames again.
 
-use alloc::string::String;
+use alloc::format;
 use alloc::vec::Vec;
 use core::fmt;
 
-use super::{Diff, Dump, Error};
+use super::divergence::{Divergence, Replay, ReplayError};
+use super::{Diff, Dump, Error, checksum, debug_diff, suspects};
 use crate::model::codec::Codec;
-use crate::tables::schema::Type;
 use crate::value::reseed;
-use crate::{Portable, Snapshot};
+use crate::{Checkpoint, Portable, Snapshot};
 
 /// A map of two entries keeps its order under a new hasher half the time, so it passes all of
 /// these by luck once in 256 checks.
-const REPLAYS_WITH_HASH_MAPS: usize = 8;
-/// How many changes a report prints.
-const SHOWN: usize = 10;
+const ORDERS_OF_HASH_MAPS: u8 = 8;
 
-/// Checks that a restore really rewinds the game: saves `state`, plays `frames` frames, restores,
-/// plays them again, and compares the two runs after every frame.
+/// Checks that a restore really rewinds the game. It plays `frames` frames of `state`, and then plays them
+/// again in each of the ways that [`Replay`] lists, comparing the tagged state after every frame.
 ///
-/// `step` gets the number of the frame, from 0, and must take its input from that alone. A state
-/// with hash maps is replayed eight times, each time with new hashers in them. Afterwards `state`
+/// `step` gets the number of the frame, from 0, and must take its input from that alone. Afterwards `state`
 /// is as the last frame played left it.
 ///
 /// # Errors
@@ -51,107 +48,136 @@ const SHOWN: usize = 10;
 pub fn check_replay<T: Portable>(
     state: &mut T,
     frames: usize,
-    mut step: impl FnMut(&mut T, usize),
+    step: impl FnMut(&mut T, usize),
 ) -> Result<(), ReplayError> {
-    let start = Snapshot::of(state);
+    let note = |state: &T| Ok((checksum(state)?, Dump::of(state)?));
+    check(state, frames, step, note, |(expected, dump), state| {
+        if checksum(state)? == *expected {
+            return Ok(None);
+        }
+        Ok(Some(dump.diff(&Dump::of(state)?)))
+    })
+}
+
+/// As [`check_replay`], comparing what `Debug` prints. It needs no bytes, and fails on an untagged field as
+/// soon as that differs, whether or not it has changed play yet. `reset` fields and the order of maps are
+/// left out.
+///
+/// # Errors
+///
+/// If the runs differ, with the first frame and field that do.
+///
+/// ```
+/// use checkpoint_core::{Checkpoint, inspect};
+///
+/// #[derive(Checkpoint, Debug, Default)]
+/// struct Player {
+///     #[checkpoint]
+///     x: u32,
+///     steps: u32, // forgotten
+/// }
+///
+/// let error = inspect::check_replay_by_debug(&mut Player::default(), 60, |player, _| player.steps += 1);
+/// assert!(error.unwrap_err().to_string().contains("steps: 1 -> 61"));
+/// ```
+pub fn check_replay_by_debug<T: Checkpoint + fmt::Debug>(
+    state: &mut T,
+    frames: usize,
+    step: impl FnMut(&mut T, usize),
+) -> Result<(), ReplayError> {
+    check(
+        state,
+        frames,
+        step,
+        |state| Ok(format!("{state:?}")),
+        |expected, state| {
+            let found = format!("{state:?}");
+            let diff = (found != *expected)
+                .then(|| debug_diff::between(expected, &found, &suspects::everywhere(state)));
+            Ok(diff.filter(|diff| !diff.is_empty()))
+        },
+    )
+}
+
+/// As [`check_replay_by_debug`], comparing clones with `==`. The report has no diff.
+///
+/// # Errors
+///
+/// If the runs differ, with the first frame that does.
+///
+/// ```
+/// use checkpoint_core::{Checkpoint, inspect};
+///
+/// #[derive(Checkpoint, Clone, PartialEq)]
+/// struct Dice(#[checkpoint(clone)] fastrand::Rng);
+///
+/// inspect::check_replay_by_eq(&mut Dice(fastrand::Rng::with_seed(1)), 60, |dice, _| _ = dice.0.u8(..))?;
+/// # Ok::<(), inspect::ReplayError>(())
+/// ```
+pub fn check_replay_by_eq<T: Checkpoint + Clone + PartialEq>(
+    state: &mut T,
+    frames: usize,
+    step: impl FnMut(&mut T, usize),
+) -> Result<(), ReplayError> {
+    // A restore of the clone resets its `reset` fields, so that those do not count.
+    let note = |state: &T| {
+        let mut clone = state.clone();
+        Snapshot::of(&clone).restore(&mut clone)?;
+        Ok(clone)
+    };
+    check(state, frames, step, note, |expected, state| {
+        Ok((note(state)? != *expected).then(Diff::default))
+    })
+}
+
+/// `note` takes down the state after a frame of the first run, and `compare` finds how a replay differs from that.
+fn check<T: Checkpoint, N>(
+    state: &mut T,
+    frames: usize,
+    mut step: impl FnMut(&mut T, usize),
+    note: impl Fn(&T) -> Result<N, Error>,
+    compare: impl Fn(&N, &T) -> Result<Option<Diff>, Error>,
+) -> Result<(), ReplayError> {
+    let mut start = Snapshot::of(state);
     let mut first_run = Vec::new();
     for frame in 0..frames {
         step(state, frame);
-        let snapshot = Snapshot::of(state);
-        first_run.push((snapshot.checksum(state)?, snapshot));
+        first_run.push(note(state)?);
     }
-    let mut hash_maps = false;
-    for snapshot in [&start].into_iter().chain(first_run.last().map(|(_, last)| last)) {
-        hash_maps |=
-            Dump::of_snapshot(snapshot, state)?.schemas.iter().any(|schema| schema.unordered);
-    }
-    let mut now = Snapshot::new();
-    for _ in 0..if hash_maps { REPLAYS_WITH_HASH_MAPS } else { 1 } {
+
+    let has_hash_maps = suspects::shapes(state).iter().any(|shape| shape.total_care().unordered);
+    let orders = (0..ORDERS_OF_HASH_MAPS)
+        .filter(|_| has_hash_maps)
+        .map(|order| (Replay::ReorderingMaps, order));
+    let replays = [Replay::FromStart, Replay::RestoringEachFrame, Replay::RollingBackEachFrame]
+        .map(|replay| (replay, 0));
+    for (replay, order) in replays.into_iter().chain(orders).chain([(Replay::WithNoSnapshot, 0)]) {
         start.restore(state).map_err(Error::from)?;
-        reseed_all(state);
-        for (frame, (expected, then)) in first_run.iter().enumerate() {
+        let mut latest = Snapshot::new();
+        for (frame, expected) in first_run.iter().enumerate() {
+            match replay {
+                Replay::RestoringEachFrame | Replay::RollingBackEachFrame => {
+                    latest.save(state);
+                    if replay == Replay::RollingBackEachFrame {
+                        step(state, frame);
+                    }
+                    latest.restore(state).map_err(Error::from)?;
+                }
+                Replay::ReorderingMaps => {
+                    reseed([&mut *state], order);
+                    T::Codec::collections_mut(state, &mut |collection| collection.reseed(order));
+                }
+                Replay::WithNoSnapshot => {
+                    start.clear();
+                    T::Codec::collections(state, &mut |collection| collection.tidy());
+                }
+                Replay::FromStart | Replay::FromFile => {}
+            }
             step(state, frame);
-            now.save(state);
-            if now.checksum(state)? != *expected {
-                let dumps = [Dump::of_snapshot(then, state)?, Dump::of_snapshot(&now, state)?];
-                return Err(ReplayError::Diverged(Divergence::new(frame, &dumps, 1)));
+            if let Some(diff) = compare(expected, state)? {
+                return Err(ReplayError::Diverged(Divergence::new(replay, frame, diff, state)));
             }
         }
     }
     Ok(())
-}
-
-fn reseed_all<T: Portable>(state: &mut T) {
-    reseed([&mut *state]);
-    T::Codec::collections_mut(state, &mut |collection| collection.reseed());
-}
-
-/// Why [`check_replay`] failed. `Debug` prints the same report as `Display`, for `unwrap`.
-#[derive(Clone, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum ReplayError {
-    /// The replay differed from the first run.
-    #[error("{0}")]
-    Diverged(Divergence),
-    /// The runs could not be compared.
-    #[error(transparent)]
-    Inspect(#[from] Error),
-}
-
-/// Where a replay first differed. See [`check_replay`].
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Divergence {
-    /// The first frame after which the two runs differ.
-    pub frame: usize,
-    /// From the first run to the replay, after that frame.
-    pub diff: Diff,
-    /// Untagged fields, as `Type.field`: those of the first object that differs, nearest first,
-    /// and then those of the state outside its pools and registries. After a load from a file, those of
-    /// all other objects follow, since each has been built anew.
-    pub suspects: Vec<String>,
-}
-
-impl Divergence {
-    /// The untagged fields of the first `suspected` of the dumps' schemas are suspects, wherever the runs differ.
-    pub(crate) fn new(frame: usize, [first, replay]: &[Dump; 2], suspected: usize) -> Self {
-        let diff = first.diff(replay);
-        let outer = first
-            .schemas
-            .iter()
-            .take(suspected)
-            .flat_map(|schema| &schema.types)
-            .flat_map(Type::untagged);
-        let mut suspects = Vec::new();
-        for suspect in diff.suspects.iter().cloned().chain(outer) {
-            if !suspects.contains(&suspect) {
-                suspects.push(suspect);
-            }
-        }
-        Self { frame, diff, suspects }
-    }
-}
-
-impl fmt::Display for Divergence {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let changes = self.diff.changes();
-        writeln!(f, "after frame {}, the replay differs from the first run:", self.frame)?;
-        changes.iter().take(SHOWN).try_for_each(|change| writeln!(f, "  {change}"))?;
-        if changes.len() > SHOWN {
-            writeln!(f, "  and {} more", changes.len() - SHOWN)?;
-        }
-        if !self.suspects.is_empty() {
-            writeln!(f, "untagged fields that may be the cause: {}", self.suspects.join(", "))?;
-        }
-        f.write_str(
-            "other causes: the order of a hash map, an object that is not tracked, or anything \
-             outside the state, such as a clock or a global",
-        )
-    }
-}
-
-impl fmt::Debug for ReplayError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
 }

@@ -10,10 +10,12 @@
 //! '-------------- record --------------'---------------------- tail --------------------------'
 //! ```
 
+use alloc::sync::Arc;
 use alloc::vec::Vec;
 
 use hashbrown::HashSet;
 
+use crate::model::cloning::{Clones, Deferred, DeferredTails};
 use crate::model::codec::Codec;
 
 /// Appends values to an arena whose memory is reused from one save to the next.
@@ -31,6 +33,8 @@ pub struct Writer {
     seen: HashSet<usize>,
     /// Whether `seen` outlasts `clear`.
     sharing: bool,
+    pub(crate) clones: Clones,
+    pub(crate) deferred: DeferredTails,
 }
 
 impl Writer {
@@ -65,6 +69,7 @@ impl Writer {
         self.len = 0;
         self.kept = 0;
         self.collections = 0;
+        self.deferred.0.clear();
         if !(self.sharing || self.seen.is_empty()) {
             self.seen.clear();
         }
@@ -129,6 +134,35 @@ impl Writer {
         self.kept
     }
 
+    /// Writes the tail of `clone`, or notes where it belongs. Returns how many bytes were written.
+    #[inline]
+    pub(crate) fn defer(&mut self, clone: &Arc<dyn Deferred>) -> usize {
+        let (start, clones, kept) = (self.len, self.clones, self.kept);
+        if clones.defers() {
+            self.deferred.0.push((start, Arc::clone(clone)));
+            return 0;
+        }
+        self.clones = Clones::Never;
+        clone.write_tail(self);
+        self.clones = clones;
+        self.kept = kept;
+        self.len - start
+    }
+
+    /// Overwrites `out` with these bytes, and the tails that were left for later.
+    #[cfg(feature = "inspect")]
+    pub(crate) fn write_in_full(&self, out: &mut Self) {
+        out.clear();
+        let mut done = 0;
+        for (at, clone) in &self.deferred.0 {
+            out.put(&self.bytes[done..*at]);
+            clone.write_tail(out);
+            done = *at;
+        }
+        out.put(&self.bytes[done..self.len]);
+        out.trim();
+    }
+
     /// Whether this is the first time that the shared value at `address` is met.
     pub(crate) fn first_visit(&mut self, address: usize) -> bool {
         self.seen.insert(address)
@@ -162,8 +196,8 @@ impl Writer {
 #[derive(Clone, Debug)]
 pub struct Reader<'a> {
     rest: &'a [u8],
-    /// Whether hash maps are made anew, with new hashers, where they could be restored in place.
-    pub(crate) reseeds: bool,
+    /// Unless it is zero, hash maps are made anew in another order, which depends on this.
+    pub(crate) shuffle: u8,
 }
 
 impl<'a> Reader<'a> {
@@ -179,7 +213,7 @@ impl<'a> Reader<'a> {
     /// Starts at the beginning of `bytes`.
     #[inline]
     pub fn new(bytes: &'a [u8]) -> Self {
-        Self { rest: bytes, reseeds: false }
+        Self { rest: bytes, shuffle: 0 }
     }
 
     /// Restores the next value in place.

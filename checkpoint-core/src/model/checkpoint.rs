@@ -31,7 +31,8 @@ use crate::model::codec::{Codec, Depth, Flat, HasBytes, Rebuilds};
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be saved by a checkpoint",
     label = "not `Checkpoint`",
-    note = "derive `Checkpoint` on it, or tag the field `#[checkpoint(clone)]`, `#[checkpoint(with = ..)]` or `#[checkpoint(reset)]`",
+    note = "if it is your own type, derive `Checkpoint` on it",
+    note = "if it is another crate's, tag the field `#[checkpoint(clone)]`, `serde`, `with = YourType` or `reset`",
     note = "a foreign `Copy` type needs nothing, unless a type alias or a type parameter hides it from the derive"
 )]
 pub trait Checkpoint: Sized {
@@ -85,5 +86,5 @@ impl<T: Checkpoint<Codec: Flat>> Object for T {}
 /// fn portable<T: checkpoint_core::Portable>() {}
 /// portable::<Vec<std::time::Instant>>();
 /// ```
-pub trait Portable: Checkpoint<Codec: HasBytes<Depth, Self>> {}
-impl<T: Checkpoint<Codec: HasBytes<Depth, T>>> Portable for T {}
+pub trait Portable: Checkpoint<Codec: HasBytes<Depth>> {}
+impl<T: Checkpoint<Codec: HasBytes<Depth>>> Portable for T {}

@@ -4,9 +4,11 @@ use core::marker::PhantomData;
 
 use crate::RestoreError;
 use crate::model::arena::{Reader, Writer};
+use crate::model::cloning::Cloning;
 use crate::model::collection::Collection;
 use crate::model::error::Refusal;
 use crate::model::layout::Layout;
+use crate::model::likeness::Likeness;
 use crate::model::shape::Shape;
 
 /// A way to save a `T`. A codec's own value holds the parts of one `T` that have no bytes.
@@ -28,6 +30,10 @@ pub trait Codec<T>: Default {
     #[doc(hidden)]
     const RAW: bool = false;
 
+    /// Whether a clone of the value is much quicker to make than its bytes.
+    #[doc(hidden)]
+    const PREFERS_CLONE: bool = false;
+
     /// Overwrites every byte of `record`.
     fn pack(value: &T, record: &mut [u8]);
 
@@ -46,8 +52,7 @@ pub trait Codec<T>: Default {
     /// it. It reads what [`restore`](Self::restore) does. A codec that restores others in place passes it on.
     fn check_file(_value: &T, record: &[u8], tail: &mut Reader<'_>) -> Result<(), Refusal> {
         if !Self::FIXED {
-            let layout = Layout::of(Self::shape());
-            tail.take(layout.skip_tail(&layout.types[0].parts, record, tail.rest(), 0));
+            skip_tail(Self::shape(), record, tail);
         }
         Ok(())
     }
@@ -88,6 +93,40 @@ pub trait Codec<T>: Default {
     /// `Cell`, a hook or a kept value in it.
     fn shape() -> &'static Shape;
 
+    /// About how much memory `value` owns beyond its `size_of`, for a history's budget.
+    #[inline(always)]
+    fn heap(_value: &T) -> usize {
+        0
+    }
+
+    /// Counts the heap of the value that it has just kept, which only the derive can measure.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn note_heap(&mut self, bytes: usize, out: &mut Writer) {
+        out.add_kept(bytes);
+    }
+
+    /// Adds to `likeness` how what it has kept compares with an `earlier` save's.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn compare_kept(&mut self, _earlier: &mut Self, likeness: &mut Likeness) {
+        likeness.unknown |= size_of::<Self>() > 0 && !Self::PLAIN;
+    }
+
+    /// Runs `work`, if `T` is known to be `Clone`. See `model/cloning.rs`.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn if_clonable<W: Cloning<T>>(_work: W) -> Option<W::Output> {
+        None
+    }
+
+    /// The same as [`rebuild`](Self::rebuild), in a box.
+    #[doc(hidden)]
+    #[inline]
+    fn rebuild_boxed(&self, record: &[u8], tail: &mut Reader<'_>) -> Option<alloc::boxed::Box<T>> {
+        self.rebuild(record, tail).map(Into::into)
+    }
+
     /// Packs the records of `values` back to back.
     #[doc(hidden)]
     #[inline]
@@ -125,6 +164,12 @@ pub trait Codec<T>: Default {
     /// Visits the same collections as [`collections`](Self::collections), in the same order.
     #[inline(always)]
     fn collections_mut(_value: &mut T, _visit: &mut dyn FnMut(&mut dyn Collection)) {}
+}
+
+/// Passes over the tail of the value that has `record`.
+pub(crate) fn skip_tail(shape: &'static Shape, record: &[u8], tail: &mut Reader<'_>) {
+    let layout = Layout::of(shape);
+    tail.take(layout.skip_tail(&layout.types[0].parts, record, tail.rest(), 0));
 }
 
 /// Packs a slice one value at a time.
@@ -175,10 +220,10 @@ pub trait Rebuilds<T> {}
 /// Marks a codec that saves no pool and no registry.
 pub trait Flat {}
 
-/// Marks a codec that keeps nothing within `D` levels of containers. `F` names the field.
+/// Marks a codec that keeps nothing within `D` levels of containers.
 ///
-/// Implement it for all `D` and `F`. A wrapper asks it of the inner codec, with both passed on.
-pub trait HasBytes<D, F> {}
+/// Implement it for all `D`. A wrapper asks it of the inner codec, with that passed on.
+pub trait HasBytes<D> {}
 
 /// One more level for [`HasBytes`] to look through. The limit is what lets recursive types pass.
 pub struct Deeper<D>(PhantomData<D>);
@@ -220,6 +265,20 @@ pub(crate) fn pack_len(len: usize, record: &mut [u8]) {
 #[inline]
 pub(crate) fn read_len(record: &[u8]) -> usize {
     u32::from_le_bytes(bytemuck::pod_read_unaligned(record)) as usize
+}
+
+/// [Compares](Codec::compare_kept) two codecs, with a blank one in place of one that kept nothing.
+#[inline]
+pub(crate) fn compare_or_blank<T, C: Codec<T>>(
+    later: Option<&mut C>,
+    earlier: Option<&mut C>,
+    likeness: &mut Likeness,
+) {
+    match (later, earlier) {
+        (Some(later), Some(earlier)) => later.compare_kept(earlier, likeness),
+        (Some(only), None) | (None, Some(only)) => only.compare_kept(&mut C::default(), likeness),
+        (None, None) => {}
+    }
 }
 
 /// Calls `read` with `codec`, or with a blank one in place of a codec that kept nothing.

@@ -59,9 +59,9 @@ pub trait Collection {
     /// Shows `reader` the table that was saved at `mark`: first its objects, then each column.
     fn lend(&self, mark: Mark, reader: &mut dyn TableReader);
 
-    /// Gives new hashers to the hash maps in its objects, so that the replay check can find a game
+    /// Reorders the hash maps in its objects, so that the replay check can find a game
     /// that depends on their order. See [`reseed`](crate::engine::reseed).
-    fn reseed(&mut self) {}
+    fn reseed(&mut self, _round: u8) {}
 
     /// The way to give it a state that it never saved. With none, it cannot be saved to a file.
     fn loader(&self) -> Option<&dyn Load> {
@@ -147,7 +147,7 @@ impl dyn Collection + '_ {
         self.stores(&mut |store| store.forget(unwanted));
     }
 
-    fn assert_idle(&self) {
+    pub(crate) fn assert_idle(&self) {
         assert!(!self.is_busy(), "a registry cannot be saved inside its own `for_each`");
     }
 }

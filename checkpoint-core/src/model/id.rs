@@ -8,6 +8,7 @@ use core::{any, fmt};
 
 use crate::Checkpoint;
 use crate::model::arena::Reader;
+use crate::model::cloning::{Cloning, Evidence, IsClonable, NotKnown};
 use crate::model::codec::{Codec, Flat, HasBytes, Rebuilds};
 use crate::model::shape::{Form, Shape};
 
@@ -256,19 +257,19 @@ impl<T: ?Sized> fmt::Debug for Id<T> {
 
 /// Saves an id.
 #[derive(Debug, Default)]
-pub struct IdCodec;
+pub struct IdCodec<E = NotKnown>(E);
 
-impl<T> Rebuilds<T> for IdCodec {}
-impl Flat for IdCodec {}
-impl<D, F> HasBytes<D, F> for IdCodec {}
+impl<T, E> Rebuilds<T> for IdCodec<E> {}
+impl<E> Flat for IdCodec<E> {}
+impl<D, E> HasBytes<D> for IdCodec<E> {}
 
 macro_rules! ids {
-    ($([$($generics:tt)*] $ty:ty, $target:expr, $wrap:expr;)*) => {$(
+    ($([$($generics:tt)*] $ty:ty, $evidence:ty, $target:expr, $wrap:expr;)*) => {$(
         impl<$($generics)*> Checkpoint for $ty {
-            type Codec = IdCodec;
+            type Codec = IdCodec<$evidence>;
         }
 
-        impl<$($generics)*> Codec<$ty> for IdCodec {
+        impl<E: Evidence<$ty> + Default, $($generics)*> Codec<$ty> for IdCodec<E> {
             const SIZE: usize = 8;
             const FIXED: bool = true;
             const PLAIN: bool = true;
@@ -289,15 +290,20 @@ macro_rules! ids {
             }
 
             fn shape() -> &'static Shape {
-                const { &Shape::of::<$ty>(8, Form::Id($target)) }
+                const { &Shape::of::<$ty>(8, Form::Id($target)).clone_exact(true) }
+            }
+
+            #[inline(always)]
+            fn if_clonable<W: Cloning<$ty>>(work: W) -> Option<W::Output> {
+                E::if_clonable(work)
             }
         }
     )*};
 }
 
 ids! {
-    [] AnyId, None, core::convert::identity;
-    [T: ?Sized] Id<T>, Some(any::type_name::<T>), |any| Id { any, object: PhantomData };
+    [] AnyId, IsClonable, None, core::convert::identity;
+    [T: ?Sized] Id<T>, NotKnown, Some(any::type_name::<T>), |any| Id { any, object: PhantomData };
 }
 
 #[cfg(test)]

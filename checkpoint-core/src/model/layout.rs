@@ -126,7 +126,7 @@ impl Builder {
 
     fn add(&mut self, shape: &'static Shape, at: usize, parts: &mut Vec<Part>) {
         let tail = match shape.form {
-            Form::Text | Form::Opaque(_) => Tail::Bytes,
+            Form::Text | Form::Opaque(_) | Form::Document(_) => Tail::Bytes,
             Form::List(item) => Tail::List(self.index(item())),
             Form::Map { key, value, .. } => Tail::Map([self.index(key()), self.index(value())]),
             Form::Boxed(item) => Tail::Boxed(self.index(item())),

@@ -3,11 +3,14 @@
 
 pub mod arena;
 pub mod checkpoint;
+pub mod cloning;
 pub mod codec;
 pub mod collection;
+pub mod document;
 pub mod error;
 pub mod id;
 pub mod layout;
+pub mod likeness;
 pub mod load;
 pub mod lock;
 pub mod per_shape;

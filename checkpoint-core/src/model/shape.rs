@@ -1,13 +1,18 @@
 //! A static description of what a codec writes. It is read once for each store, and by cold paths.
 
+use alloc::string::String;
 use alloc::vec;
+use alloc::vec::Vec;
 
 use hashbrown::HashSet;
 
 use crate::model::arena::Writer;
+use crate::model::per_shape::PerShape;
 
 /// Leads to a [`Shape`]. The indirection lets a recursive type describe itself.
 pub type ShapeRef = fn() -> &'static Shape;
+
+pub(crate) type CheckTail = fn(&[u8], &mut Vec<String>) -> Result<(), String>;
 
 /// The layout of one type.
 #[derive(Clone, Copy, Debug)]
@@ -27,6 +32,11 @@ pub struct Shape {
     pub care: Care,
     /// Whether a record from outside holds a value of this type, where `form` allows more.
     pub accepts: Option<fn(&[u8]) -> bool>,
+    /// Says why a load cannot take a text or a serde value, and lists the fields in it that would be dropped.
+    #[cfg_attr(not(feature = "file"), expect(dead_code))]
+    pub(crate) check_tail: Option<CheckTail>,
+    /// Whether a clone of the value is as good as a save and a restore, if that is so of its parts.
+    pub(crate) is_clone_exact: bool,
 }
 
 /// What a record and its tail hold. Numbers are little-endian.
@@ -53,6 +63,10 @@ pub enum Form {
     Text,
     /// A `u32` length, and that many bytes in the tail, which only the function can validate.
     Opaque(fn(&[u8]) -> bool),
+    /// A `u32` length, and that many bytes of a serde value in the tail. The function makes them from
+    /// postcard's, which an earlier file has as an `Opaque`.
+    #[doc(hidden)]
+    Document(fn(&[u8]) -> Option<Vec<u8>>),
     /// The fields one after another.
     Struct(&'static Variant),
     /// A tag (see [`tag_size`]), then that variant's fields, then zeros.
@@ -90,6 +104,10 @@ pub struct Variant {
     pub fields: &'static [Field],
     /// The names of the fields that are neither saved nor reset.
     pub untagged: &'static [&'static str],
+    /// Those of them that could hold state which the game forgot to tag.
+    pub suspects: &'static [&'static str],
+    /// The names of the fields that are reset.
+    pub reset: &'static [&'static str],
 }
 
 /// One saved field. Its offset is the sum of the sizes before it.
@@ -172,9 +190,8 @@ impl Shape {
         let fits = match form {
             Form::Kept(_) | Form::Boxed(_) | Form::Collection => size == 0,
             Form::Bool => size == 1,
-            Form::Char | Form::Text | Form::Opaque(_) | Form::List(_) | Form::Map { .. } => {
-                size == 4
-            }
+            Form::Char | Form::Text | Form::Opaque(_) | Form::Document(_) => size == 4,
+            Form::List(_) | Form::Map { .. } => size == 4,
             Form::Id(_) => size == 8,
             Form::Unsigned | Form::Signed => matches!(size, 1 | 2 | 4 | 8 | 16),
             Form::Float => matches!(size, 4 | 8),
@@ -189,6 +206,8 @@ impl Shape {
             form,
             care: Care::NONE,
             accepts: None,
+            check_tail: None,
+            is_clone_exact: false,
         }
     }
 
@@ -214,6 +233,26 @@ impl Shape {
     #[must_use]
     pub const fn accepting(self, accepts: fn(&[u8]) -> bool) -> Self {
         Self { accepts: Some(accepts), ..self }
+    }
+
+    pub(crate) const fn checking_tail(self, check: CheckTail) -> Self {
+        Self { check_tail: Some(check), ..self }
+    }
+
+    #[doc(hidden)]
+    #[must_use]
+    pub const fn clone_exact(self, is_clone_exact: bool) -> Self {
+        Self { is_clone_exact, ..self }
+    }
+
+    /// Whether a clone of a value of this type is as good as a save and a restore.
+    pub(crate) fn is_saved_by_clone(&'static self) -> bool {
+        static ANSWERS: PerShape<bool> = PerShape::new();
+        *ANSWERS.get(self, || {
+            let mut is_exact = true;
+            self.for_each_type(|shape| is_exact &= shape.is_clone_exact);
+            is_exact
+        })
     }
 
     /// What this type and everything in it ask of change tracking.
@@ -287,7 +326,7 @@ impl Shape {
 impl Variant {
     /// A struct or variant all of whose fields are saved.
     pub const fn new(name: &'static str, fields: &'static [Field]) -> Self {
-        Self { name, aliases: &[], fields, untagged: &[] }
+        Self { name, aliases: &[], fields, untagged: &[], suspects: &[], reset: &[] }
     }
 
     /// The same, with these [`aliases`](Self::aliases) and [`untagged`](Self::untagged) fields.
@@ -297,7 +336,17 @@ impl Variant {
         aliases: &'static [&'static str],
         untagged: &'static [&'static str],
     ) -> Self {
-        Self { aliases, untagged, ..self }
+        Self { aliases, untagged, suspects: untagged, ..self }
+    }
+
+    /// The same, with these [`suspects`](Self::suspects) and [`reset`](Self::reset) fields.
+    #[must_use]
+    pub const fn suspecting(
+        self,
+        suspects: &'static [&'static str],
+        reset: &'static [&'static str],
+    ) -> Self {
+        Self { suspects, reset, ..self }
     }
 }
 

@@ -176,6 +176,8 @@ pub struct Extra {
     pub kept: Option<KeptIndex>,
     /// Tells apart kept values, which cannot be compared: see `store/raw.rs`.
     pub version: u32,
+    /// The memory of the kept values.
+    pub kept_bytes: u32,
 }
 
 impl core::fmt::Debug for Rows<'_> {

@@ -2,8 +2,10 @@
 
 use alloc::vec::Vec;
 use core::any::type_name;
+use core::ops::Range;
 
 use crate::model::codec::read_len;
+use crate::model::document::{self, sort_entries};
 use crate::model::layout::read_tag;
 use crate::model::shape::{Field, Form, Shape, tag_size};
 
@@ -65,20 +67,22 @@ pub fn same_entries(shape: &Shape, record: &[u8], live: &[u8], saved: &[u8]) -> 
 /// Gives `None` if the shape cannot follow the tail.
 fn with_sorted_entries(shape: &Shape, mut bytes: Vec<u8>) -> Option<Vec<u8>> {
     let mut maps = Vec::new();
-    let mut note = |step: Found<'_>| {
-        if let Found::HashMap(bounds) = step {
-            maps.push(bounds.to_vec());
-        }
+    let mut documents = Vec::new();
+    let mut note = |step: Found<'_>| match step {
+        Found::HashMap(bounds) => maps.push(bounds.to_vec()),
+        Found::Document(range) => documents.push(range),
+        Found::Record(..) => {}
     };
     let mut walk = ShapeWalk { bytes: &bytes, tail: Some(0), visit: &mut note };
     walk.next_value(shape);
     let end = walk.tail?;
+    for range in documents {
+        let sorted = document::sorted(&bytes[range.clone()]).into_owned();
+        bytes[range].copy_from_slice(&sorted);
+    }
     // A map comes after those inside it, which are therefore sorted before its entries are moved.
     for bounds in maps {
-        let mut entries: Vec<_> = bounds.array_windows().map(|&[a, b]| &bytes[a..b]).collect();
-        entries.sort_unstable();
-        let sorted = entries.concat();
-        bytes[bounds[0]..][..sorted.len()].copy_from_slice(&sorted);
+        sort_entries(&mut bytes, &bounds);
     }
     bytes.truncate(end);
     Some(bytes)
@@ -90,6 +94,8 @@ enum Found<'a> {
     Record(&'a Shape, &'a [u8]),
     /// A map whose order means nothing: where each entry starts, and where the last one ends.
     HashMap(&'a [usize]),
+    /// Where a serde value is.
+    Document(Range<usize>),
 }
 
 struct ShapeWalk<'a> {
@@ -148,6 +154,11 @@ impl ShapeWalk<'_> {
                 }
             }
             Form::Text | Form::Opaque(_) => _ = self.take(read_len(record)),
+            Form::Document(_) => {
+                if let Some(start) = self.take(read_len(record)) {
+                    (self.visit)(Found::Document(start..start + read_len(record)));
+                }
+            }
             _ if shape.has_hidden_tail() => self.tail = None,
             _ => {}
         }

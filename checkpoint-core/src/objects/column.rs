@@ -74,16 +74,23 @@ impl<T: Checkpoint, X> ObjectColumn<T, X> {
         self.store.get_mut().touch(row);
     }
 
-    /// Gives the object in `row` the next of `values`. If asked to `compare`, returns its id if
-    /// that changed it.
+    /// Gives the object in `row` the next of `values`. If that is going to change it, `changed` is told first, so
+    /// that a hook which panics loses no event.
     #[cfg(feature = "file")]
     #[inline(always)]
-    pub fn fill(&mut self, row: usize, values: &mut Reader<'_>, compare: bool) -> Option<AnyId> {
-        let changed = compare && self.differs(row, values.rest());
+    pub fn fill(
+        &mut self,
+        row: usize,
+        values: &mut Reader<'_>,
+        changed: Option<&mut dyn FnMut(AnyId)>,
+    ) {
+        let changed = changed.filter(|_| self.differs(row, values.rest()));
         self.store.get_mut().touch(row);
         let entry = self.entries[row].as_mut().expect("the object is alive");
+        if let Some(changed) = changed {
+            changed(entry.id);
+        }
         values.restore(&T::Codec::default(), &mut entry.object);
-        changed.then_some(entry.id)
     }
 
     #[cfg(feature = "file")]
@@ -118,8 +125,8 @@ pub trait AnyColumn<X> {
     /// The id of the object in `row`.
     fn id(&self, row: usize) -> Option<AnyId>;
 
-    /// The memory that a retained object takes.
-    fn retained_bytes(&self) -> usize;
+    /// The memory that the object in `row` would take, if it were retained.
+    fn retained_bytes(&self, row: usize) -> usize;
 
     /// Takes the object out of `row`, and retains it or drops it. Returns `false` if a running
     /// `for_each` has it.
@@ -139,7 +146,7 @@ pub trait AnyColumn<X> {
     /// [finish](RawStore::finish_restore).
     fn restore(&mut self, mark: Mark, only: Option<u32>);
 
-    fn reseed(&mut self);
+    fn reseed(&mut self, round: u8);
 }
 
 impl<X> dyn AnyColumn<X> + '_ {
@@ -176,8 +183,10 @@ impl<T: Checkpoint, X: Copy> AnyColumn<X> for ObjectColumn<T, X> {
         Some(self.entries.get(row)?.as_ref()?.id)
     }
 
-    fn retained_bytes(&self) -> usize {
+    #[inline]
+    fn retained_bytes(&self, row: usize) -> usize {
         Retained::<T, X>::BYTES
+            + self.entries[row].as_ref().map_or(0, |entry| T::Codec::heap(&entry.object))
     }
 
     #[inline]
@@ -236,10 +245,10 @@ impl<T: Checkpoint, X: Copy> AnyColumn<X> for ObjectColumn<T, X> {
         );
     }
 
-    fn reseed(&mut self) {
+    fn reseed(&mut self, round: u8) {
         let raw = &self.store.get_mut().raw;
         let tracked = self.entries.iter_mut().enumerate().filter(|&(row, _)| !raw.is_exempt(row));
-        reseed(tracked.filter_map(|(_, entry)| Some(&mut entry.as_mut()?.object)));
+        reseed(tracked.filter_map(|(_, entry)| Some(&mut entry.as_mut()?.object)), round);
     }
 }
 

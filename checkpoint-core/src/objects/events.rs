@@ -66,8 +66,11 @@ impl<I> Events<I> {
 #[derive(Default)]
 pub struct Subscribers {
     queues: Vec<Weak<Queue>>,
-    /// The slots that the current restore has already sent `Revived` or `Changed` for.
+    /// The slots that the current restore or load has already sent an event for.
     announced: Bits,
+    /// The objects that the current load has made. Each is announced once it has its values, or else at the end.
+    #[cfg(feature = "file")]
+    made: Vec<AnyId>,
 }
 
 impl Subscribers {
@@ -107,5 +110,35 @@ impl Subscribers {
     #[inline]
     pub fn finish_restore(&mut self) {
         self.announced.clear();
+    }
+}
+
+#[cfg(feature = "file")]
+impl Subscribers {
+    /// Notes an object that a load has made.
+    #[inline]
+    pub fn note_made(&mut self, id: AnyId) {
+        if self.any() {
+            self.made.push(id);
+        }
+    }
+
+    /// Sends `Spawned` for such an object, once.
+    #[inline]
+    pub fn announce_made(&mut self, id: AnyId) {
+        if self.any() && self.announced.add(id.index()) {
+            self.deliver(Event::Spawned(id));
+        }
+    }
+
+    /// Ends a load, which a panic may have cut short. The `changed` objects may not have been announced yet.
+    pub fn finish_load(&mut self, changed: impl IntoIterator<Item = AnyId>) {
+        for id in core::mem::take(&mut self.made) {
+            self.announce_made(id);
+        }
+        for id in changed {
+            self.send(Event::Changed(id));
+        }
+        self.finish_restore();
     }
 }

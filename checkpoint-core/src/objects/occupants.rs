@@ -44,8 +44,22 @@ impl Departure<'_> {
         kind: u32,
         whereabouts: X,
     ) -> bool {
+        let bytes = column.retained_bytes(row);
+        self.remove_weighed(column, row, kind, whereabouts, bytes)
+    }
+
+    /// The same, for an object that would take `bytes` to retain.
+    #[inline(always)]
+    pub fn remove_weighed<X>(
+        self,
+        column: &mut (impl AnyColumn<X> + ?Sized),
+        row: usize,
+        kind: u32,
+        whereabouts: X,
+        bytes: usize,
+    ) -> bool {
         let key = (self.key.id, u64::from(kind) << 32 | u64::from(self.key.epoch));
-        let held = self.timeline.retain(self.since, key, column.retained_bytes());
+        let held = self.timeline.retain(self.since, key, bytes);
         if !held && self.by_restore {
             self.timeline.expire(key);
         }

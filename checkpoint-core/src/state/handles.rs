@@ -32,6 +32,14 @@ impl Handles {
         }
     }
 
+    /// Panics if a collection in `value` cannot be saved, before what these handles hold is given up.
+    #[inline]
+    pub fn assert_idle<T: Checkpoint>(&self, value: &T) {
+        if !self.0.is_empty() {
+            T::Codec::collections(value, &mut |collection| collection.assert_idle());
+        }
+    }
+
     /// Forgets the recorded frames that are outside `frames`.
     pub fn keep<T: Checkpoint>(&self, value: &T, frames: &Range<u64>) {
         let mut handles = self.0.iter().flatten();

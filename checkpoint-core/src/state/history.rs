@@ -7,18 +7,20 @@ use core::ops::Range;
 
 use super::frames::Frames;
 use crate::model::arena::{Reader, Writer};
-use crate::model::codec::{Codec, or_blank};
+use crate::model::codec::{Codec, compare_or_blank, or_blank};
 use crate::model::layout::Layout;
+use crate::model::likeness::Likeness;
 use crate::model::walk::same_entries;
 use crate::state::handles::Handles;
 use crate::state::snapshot::lend;
 use crate::store::log::Log;
 use crate::{Checkpoint, Portable, RestoreError};
 
-/// The kept values of one frame, outside any pool.
-struct KeptInFrame<C> {
-    frame: u64,
+/// The kept values of a run of frames, outside any pool.
+struct KeptInFrames<C> {
+    frames: Range<u64>,
     codec: C,
+    /// Their memory, but for that of the values which the next run shares.
     bytes: usize,
 }
 
@@ -50,7 +52,7 @@ pub struct History<T: Checkpoint> {
     image: Vec<u8>,
     log: Log,
     arena: Writer,
-    kept: VecDeque<KeptInFrame<T::Codec>>,
+    kept: VecDeque<KeptInFrames<T::Codec>>,
     kept_bytes: usize,
     handles: Handles,
     bytes: usize,
@@ -119,8 +121,8 @@ impl<T: Checkpoint> History<T> {
     /// The memory held as of the latest record: the packed frames, one full frame, and the
     /// destroyed objects that they keep alive in pools and registries.
     ///
-    /// A destroyed object or a `clone` field counts with its `size_of`. The heap that it points to
-    /// cannot be seen, and is not counted.
+    /// A destroyed object or a `clone` field counts with the heap of the standard containers and the
+    /// `Checkpoint` types in it. What any other type points to cannot be seen.
     pub fn bytes(&self) -> usize {
         self.bytes
     }
@@ -142,6 +144,7 @@ impl<T: Checkpoint> History<T> {
     /// If `state` has other pools than the earlier frames had, as a new level does, the history
     /// starts again. If the game's own code panics in here, the history may be left empty.
     pub fn record(&mut self, state: &T) {
+        self.handles.assert_idle(state);
         if self.is_empty() || self.handles.visit(state, None, |_, _| {}).is_err() {
             self.clear();
         }
@@ -172,8 +175,8 @@ impl<T: Checkpoint> History<T> {
     /// Records `state` unless it equals the current frame, and returns whether it did.
     ///
     /// Called every frame, this gives a puzzle game undo and redo. Only bytes can be compared, so
-    /// every saved field needs them; an object in a registry that has none may always count as
-    /// changed.
+    /// every saved field needs them. An object in a registry that has none is compared by its
+    /// `PartialEq` fields, and else counts as changed if it was written to.
     ///
     /// ```
     /// # use checkpoint_core::History;
@@ -286,8 +289,7 @@ impl<T: Checkpoint> History<T> {
 
     /// The present frame moves last, so that a call which panics can be repeated as it was.
     fn restore(&mut self, state: &mut T, frame: u64) -> Result<(), RestoreError> {
-        let kept = self.kept.binary_search_by_key(&frame, |kept| kept.frame);
-        or_blank(kept.ok().map(|index| &self.kept[index].codec), |codec| {
+        or_blank(self.find_kept(frame).map(|index| &self.kept[index].codec), |codec| {
             codec.check(Some(state))?;
             self.handles.restore(state, Some(frame))?;
             self.log.seek(frame, &mut self.image, Some(self.arena.lend_buffer()), &mut |_| {});
@@ -300,14 +302,18 @@ impl<T: Checkpoint> History<T> {
     fn differs(&mut self, state: &T) -> bool {
         self.wind(self.frames.present());
         self.arena.clear();
-        self.arena.value(&mut T::Codec::default(), state);
+        let mut codec = T::Codec::default();
+        self.arena.value(&mut codec, state);
         let (record, tail) = self.arena.bytes().split_at(T::Codec::SIZE);
         let same = self.image.strip_prefix(record).is_some_and(|saved| {
             saved == tail
                 || (*self.unordered.get_or_insert_with(|| T::Codec::shape().total_care().unordered)
                     && same_entries(T::Codec::shape(), record, tail, saved))
         });
-        let mut differs = self.arena.kept() > 0 || !same;
+        let mut likeness = Likeness::default();
+        let saved = self.find_kept(self.frames.present()).map(|index| &mut self.kept[index].codec);
+        compare_or_blank(Some(&mut codec), saved, &mut likeness);
+        let mut differs = !same || likeness.is_change(true);
         let ours = self.handles.visit(state, Some(self.frames.present()), |collection, mark| {
             differs = differs || collection.differs(mark);
         });
@@ -315,7 +321,7 @@ impl<T: Checkpoint> History<T> {
     }
 
     /// Adds the arena, and the values that `codec` kept, as `frame`.
-    fn write(&mut self, frame: u64, codec: T::Codec) {
+    fn write(&mut self, frame: u64, mut codec: T::Codec) {
         if frame > 0 {
             let layout = *self.layout.get_or_insert_with(|| Layout::of(T::Codec::shape()));
             let both = [&self.image[..], self.arena.bytes()];
@@ -323,10 +329,30 @@ impl<T: Checkpoint> History<T> {
             self.log.commit(self.arena.bytes());
         }
         core::mem::swap(&mut self.image, self.arena.lend_buffer());
-        if self.arena.kept() > 0 {
-            self.kept_bytes += self.arena.kept();
-            self.kept.push_back(KeptInFrame { frame, codec, bytes: self.arena.kept() });
+        let bytes = self.arena.kept();
+        if bytes == 0 {
+            return;
         }
+        if let Some(last) = self.kept.back_mut().filter(|last| last.frames.end == frame) {
+            let mut likeness = Likeness::default();
+            codec.compare_kept(&mut last.codec, &mut likeness);
+            let is_same = !likeness.needs_storing(true);
+            self.kept_bytes -= last.bytes;
+            last.bytes =
+                if is_same { bytes } else { last.bytes.saturating_sub(likeness.shared_bytes) };
+            self.kept_bytes += last.bytes;
+            if is_same {
+                last.frames.end += 1;
+                return;
+            }
+        }
+        self.kept_bytes += bytes;
+        self.kept.push_back(KeptInFrames { frames: frame..frame + 1, codec, bytes });
+    }
+
+    fn find_kept(&self, frame: u64) -> Option<usize> {
+        let index = self.kept.partition_point(|kept| kept.frames.end <= frame);
+        self.kept.get(index).is_some_and(|kept| kept.frames.contains(&frame)).then_some(index)
     }
 
     /// Makes the image show `frame`, which it does already unless a restore has panicked.
@@ -339,16 +365,19 @@ impl<T: Checkpoint> History<T> {
     /// Forgets the frames outside `frames`, the last of which the image shows.
     fn keep(&mut self, state: &T, frames: Range<u64>) {
         self.log.keep(frames.start);
-        while let Some(kept) = (self.kept.pop_front_if(|kept| kept.frame < frames.start))
-            .or_else(|| self.kept.pop_back_if(|kept| kept.frame >= frames.end))
+        while let Some(kept) = (self.kept.pop_front_if(|kept| kept.frames.end <= frames.start))
+            .or_else(|| self.kept.pop_back_if(|kept| kept.frames.start >= frames.end))
         {
             self.kept_bytes -= kept.bytes;
+        }
+        if let Some(last) = self.kept.back_mut() {
+            last.frames.end = last.frames.end.min(frames.end);
         }
         self.handles.keep(state, &frames);
     }
 
     fn measure(&self, state: &T, frame: u64) -> usize {
-        let kept = self.kept_bytes + self.kept.len() * size_of::<KeptInFrame<T::Codec>>();
+        let kept = self.kept_bytes + self.kept.len() * size_of::<KeptInFrames<T::Codec>>();
         let mut bytes = size_of::<Self>()
             + self.image.capacity()
             + self.arena.capacity()

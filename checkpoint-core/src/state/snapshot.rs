@@ -1,9 +1,12 @@
 //! A saved state.
 
+use alloc::boxed::Box;
 use core::{fmt, mem};
 
 use crate::model::arena::{Reader, Writer};
+use crate::model::cloning::Clones;
 use crate::model::codec::Codec;
+use crate::model::lock::Lock;
 use crate::state::handles::Handles;
 use crate::{Checkpoint, RestoreError};
 
@@ -30,7 +33,10 @@ use crate::{Checkpoint, RestoreError};
 /// # Ok::<(), checkpoint_core::RestoreError>(())
 /// ```
 pub struct Snapshot<T: Checkpoint> {
-    pub(crate) arena: Writer,
+    /// It lacks the tails of the containers that `codec` has cloned.
+    arena: Writer,
+    /// The whole of the bytes, if a tool has had to ask for them.
+    in_full: Lock<Option<Box<Writer>>>,
     pub(crate) handles: Handles,
     codec: T::Codec,
     saved: bool,
@@ -47,6 +53,7 @@ impl<T: Checkpoint> Snapshot<T> {
     pub fn new() -> Self {
         Self {
             arena: Writer::default(),
+            in_full: Lock::new(None),
             handles: Handles::default(),
             codec: T::Codec::default(),
             saved: false,
@@ -79,8 +86,25 @@ impl<T: Checkpoint> Snapshot<T> {
     /// assert_eq!(score, 2);
     /// ```
     pub fn save(&mut self, state: &T) {
+        self.handles.assert_idle(state);
+        // If its bytes were wanted once they will be again, and copying a list first would be a waste.
+        let is_inspected = self.in_full.get_mut().is_some();
+        self.save_with(state, if is_inspected { Clones::OfMaps } else { Clones::OfMapsAndLists });
+    }
+
+    /// A snapshot that is only going to be read.
+    #[cfg(feature = "inspect")]
+    pub(crate) fn of_bytes(state: &T) -> Self {
+        let mut snapshot = Self::new();
+        snapshot.save_with(state, Clones::Never);
+        snapshot
+    }
+
+    #[inline]
+    fn save_with(&mut self, state: &T, clones: Clones) {
         self.saved = false;
         self.arena.clear();
+        self.arena.clones = clones;
         self.arena.value(&mut self.codec, state);
         self.arena.trim();
         self.handles.save(state, None, self.arena.collections);
@@ -167,6 +191,7 @@ impl<T: Checkpoint> Snapshot<T> {
     /// ```
     pub fn clear(&mut self) {
         self.saved = false;
+        self.arena.clear();
         self.handles.clear();
         self.codec = T::Codec::default();
     }
@@ -177,8 +202,8 @@ impl<T: Checkpoint> Snapshot<T> {
     }
 
     /// The memory that this snapshot takes, together with all that the pools and registries in
-    /// `state` hold for their snapshots. Memory that `clone` fields and destroyed objects point
-    /// to is not counted.
+    /// `state` hold for their snapshots. The heap is counted as for
+    /// [`History::bytes`](crate::History::bytes).
     ///
     /// ```
     /// # use checkpoint_core::Snapshot;
@@ -189,6 +214,18 @@ impl<T: Checkpoint> Snapshot<T> {
         let mut bytes = size_of::<Self>() + self.arena.capacity() + self.arena.kept();
         T::Codec::collections(state, &mut |collection| bytes += collection.bytes(None));
         bytes
+    }
+
+    /// Shows `read` the record and the tail.
+    #[cfg(feature = "inspect")]
+    pub(crate) fn with_bytes<R>(&self, read: impl FnOnce(&[u8]) -> R) -> R {
+        if self.arena.deferred.0.is_empty() {
+            return read(self.arena.bytes());
+        }
+        let mut in_full = self.in_full.lock();
+        let out = in_full.get_or_insert_default();
+        self.arena.write_in_full(out);
+        read(out.bytes())
     }
 }
 

@@ -6,6 +6,7 @@ use core::ops::Range;
 
 use super::bits::Bits;
 use crate::model::arena::{Writer, same_slice};
+use crate::model::likeness::Likeness;
 use crate::model::records::{RecordOps, by_size};
 pub use crate::model::table::{Extra, KeptIndex};
 
@@ -30,7 +31,8 @@ impl Extra {
     /// The memory that it leads to.
     #[inline]
     pub fn heap(&self, format: RowFormat) -> usize {
-        self.tail.capacity() + self.kept.as_ref().map_or(0, |_| format.kept_size)
+        self.tail.capacity()
+            + self.kept.as_ref().map_or(0, |_| format.kept_size + self.kept_bytes as usize)
     }
 }
 
@@ -40,6 +42,9 @@ pub trait LiveRows {
     fn pack(&mut self, rows: &[u32], start: Option<usize>, image: &mut Image, pass: &mut Pass<'_>);
 
     fn is_vacant(&self, row: usize) -> bool;
+
+    /// Compares the kept values of a row in two saves, and lets them share those that are equal.
+    fn compare_kept(&mut self, later: &Extra, earlier: &Extra) -> Likeness;
 
     /// Drops the kept values that `released` stand for, and empties that list.
     fn drop_kept(&mut self, released: &mut Vec<KeptIndex>);
@@ -185,8 +190,17 @@ impl Image {
     /// Whether a row here and one in `other` hold the same value, as far as can be known.
     #[inline]
     pub fn same(&self, row: usize, other: &Self, other_row: usize) -> bool {
+        self.has_same_bytes(row, other, other_row)
+            && (!self.format.has_extras
+                || self.extras[row].version == other.extras[other_row].version)
+    }
+
+    /// The same, whatever their kept values.
+    #[inline]
+    pub fn has_same_bytes(&self, row: usize, other: &Self, other_row: usize) -> bool {
         by_size!(self.format.size, |ops| ops.same(self.record(row), other.record(other_row)))
-            && (!self.format.has_extras || self.extras[row].same(&other.extras[other_row]))
+            && (!self.format.has_extras
+                || same_slice(&self.extras[row].tail, &other.extras[other_row].tail))
     }
 
     /// Gives `rows` the values that lie side by side in `staged`, where those differ or if `always`.

@@ -31,6 +31,7 @@ use super::image::{Image, KeptIndex, LiveRows, Packer, RowFormat};
 use super::ledger::Ledger;
 use super::tape::Tape;
 use crate::model::arena::Writer;
+use crate::model::cloning::Clones;
 use crate::model::collection::LiveStore;
 use crate::model::shape::{Care, Shape, ShapeRef};
 use crate::model::table::Rows;
@@ -116,6 +117,8 @@ impl RawStore {
         if care.unseen {
             self.dirty.fill();
         }
+        self.scratch.clones =
+            if mark.frame.is_some() { Clones::Never } else { Clones::BesideBytes };
         let packer = &mut Packer {
             live,
             len,
@@ -131,6 +134,7 @@ impl RawStore {
             }
             _ => self.ledger.save(mark.ticket, &mut self.dirty, packer),
         }
+        self.scratch.clones = Clones::Never;
         self.dirty.clear();
         self.drop_released(live);
     }
@@ -282,11 +286,18 @@ impl RawStore {
             packer.stage(&mut self.staging, rows, &mut released);
             goes_on = rows.iter().enumerate().all(|(index, &row)| {
                 let row = row as usize;
-                image.same(row, &self.staging, index)
-                    || packer.is_vacant(row)
-                    || unordered
-                        && is_reordered((self.shape)(), (image, row), (&self.staging, index))
-                    || changed(row)
+                let (saved, now) = ((image, row), (&self.staging, index));
+                let has_same_bytes = image.has_same_bytes(row, &self.staging, index)
+                    || (unordered && is_reordered((self.shape)(), saved, now));
+                let is_same = has_same_bytes
+                    && image.extras.get(row).is_none_or(|saved| {
+                        let now = &self.staging.extras[index];
+                        !packer
+                            .live
+                            .compare_kept(now, saved)
+                            .is_change(now.version != saved.version)
+                    });
+                is_same || packer.is_vacant(row) || changed(row)
             });
         });
         self.ledger.released.append(&mut released);
@@ -300,14 +311,10 @@ impl RawStore {
             return false;
         }
         let mut any = false;
-        if self.care().incomparable() {
-            any = self.dirty.iter().any(|row| !self.is_exempt(row) && !live.is_vacant(row));
-        } else {
-            self.find_changed(mark, live, &mut |_| {
-                any = true;
-                false
-            });
-        }
+        self.find_changed(mark, live, &mut |_| {
+            any = true;
+            false
+        });
         self.cancel_seek(mark);
         any
     }
@@ -392,7 +399,6 @@ fn is_reordered(shape: &Shape, (a, a_row): (&Image, usize), (b, b_row): (&Image,
     let record = a.record(a_row);
     let (a_extra, b_extra) = (&a.extras[a_row], &b.extras[b_row]);
     record == b.record(b_row)
-        && a_extra.version == b_extra.version
         && a_extra.tail.len() == b_extra.tail.len()
         && same_entries(shape, record, &a_extra.tail, &b_extra.tail)
 }

@@ -98,21 +98,24 @@ impl Tape {
         dirty.batches(|rows| {
             let rows = &rows[..within(rows)];
             live.stage(&mut self.staging, rows, released);
-            self.log_staged(frame, rows, live.incomparable);
+            self.log_staged(frame, rows, live);
         });
         self.staging.release_all(released);
         self.log.commit(&self.image.records);
     }
 
     /// Moves the staged values of `rows` into the image, and notes how to undo that.
-    fn log_staged(&mut self, frame: u64, rows: &[u32], incomparable: bool) {
+    fn log_staged(&mut self, frame: u64, rows: &[u32], live: &mut Packer<'_>) {
         let format = self.image.format;
         for (index, &row) in rows.iter().enumerate() {
             let at = row as usize;
             if format.has_extras {
-                let new = &self.staging.extras[index];
-                if (incomparable && new.version != 0) || !self.image.extras[at].same(new) {
-                    self.log_extra(frame, row, index);
+                let (old, new) = (&self.image.extras[at], &self.staging.extras[index]);
+                let likeness = live.live.compare_kept(new, old);
+                if likeness.needs_storing(live.incomparable || old.version != new.version)
+                    || !same_slice(&old.tail, &new.tail)
+                {
+                    self.log_extra(frame, row, index, likeness.shared_bytes);
                 }
             }
             let (old, new) = (self.image.record_mut(at), self.staging.record(index));
@@ -121,7 +124,8 @@ impl Tape {
         }
     }
 
-    fn log_extra(&mut self, frame: u64, row: u32, index: usize) {
+    /// The kept values that the row shares with its staged one count as that one's from here on.
+    fn log_extra(&mut self, frame: u64, row: u32, index: usize, shared_bytes: usize) {
         let format = self.image.format;
         let at = row as usize;
         let records = [self.image.record(at), self.staging.record(index)];
@@ -133,6 +137,7 @@ impl Tape {
         let (old, new) = (&mut self.image.extras[at], &mut self.staging.extras[index]);
         self.heap -= old.heap(format);
         let mut extra = mem::replace(old, mem::take(new));
+        extra.kept_bytes = (extra.kept_bytes as usize).saturating_sub(shared_bytes) as u32;
         if is_patch {
             new.tail = mem::replace(&mut extra.tail, patch.unwrap_or_default());
         }

@@ -11,8 +11,9 @@ use super::bits::{as_run, for_each_row};
 use super::image::{Extra, Image, KeptIndex, LiveRows, Pass, RowFormat};
 use super::raw::{LockedStore, RawStore, StoreWork};
 use crate::model::arena::{Reader, Writer, same_slice};
-use crate::model::codec::{Codec, or_blank};
+use crate::model::codec::{Codec, compare_or_blank, or_blank};
 use crate::model::collection::LiveStore;
+use crate::model::likeness::Likeness;
 use crate::model::lock::Lock;
 use crate::model::records::{self, RecordOps, by_size};
 use crate::model::table::Rows;
@@ -245,6 +246,18 @@ impl<'v, T: 'v, F: Fn(usize) -> Option<&'v T>, C: Codec<T>> LiveRows for Live<'_
         }
     }
 
+    fn compare_kept(&mut self, later: &Extra, earlier: &Extra) -> Likeness {
+        let mut likeness = Likeness::default();
+        let (later, earlier) = match [later, earlier].map(|extra| extra.kept.as_ref().map(index)) {
+            _ if !Store::<T, C>::CAN_KEEP => (None, None),
+            [Some(later), Some(earlier)] => self.kept.get2_mut(later, earlier).unzip(),
+            [Some(only), None] | [None, Some(only)] => (self.kept.get_mut(only), None),
+            [None, None] => (None, None),
+        };
+        compare_or_blank(later, earlier, &mut likeness);
+        likeness
+    }
+
     fn drop_kept(&mut self, released: &mut Vec<KeptIndex>) {
         if Store::<T, C>::CAN_KEEP {
             drop_kept(released, self.kept);
@@ -276,11 +289,11 @@ fn save_extra<T, C: Codec<T>>(
     if !C::FIXED {
         scratch.clear();
     }
+    let before = scratch.kept();
     if let Some(key) = extra.kept.as_ref().filter(|_| can_keep) {
         kept[index(key)].save(value, scratch);
     } else {
         let mut codec = C::default();
-        let before = scratch.kept();
         codec.save(value, scratch);
         if can_keep && scratch.kept() != before {
             let key = u32::try_from(kept.insert(codec) + 1).ok().and_then(NonZeroU32::new);
@@ -288,6 +301,9 @@ fn save_extra<T, C: Codec<T>>(
         }
     }
     extra.version = version;
+    if can_keep {
+        extra.kept_bytes = scratch.kept().wrapping_sub(before).try_into().unwrap_or(u32::MAX);
+    }
     if !C::FIXED {
         extra.tail.clear();
         extra.tail.extend_from_slice(scratch.bytes());

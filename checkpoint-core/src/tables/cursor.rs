@@ -27,7 +27,7 @@ pub fn unsigned(bytes: &[u8]) -> u128 {
 pub fn tail_len(schema: &Schema, ty: &Type, record: &[u8], bytes: &[u8]) -> usize {
     let after = |len: usize, ty: &Type, record: &[u8]| match ty.form {
         _ if ty.fixed => len,
-        Form::Text | Form::Opaque => len + read_len(&record[..4]),
+        Form::Text | Form::Opaque | Form::Document => len + read_len(&record[..4]),
         _ => len + tail_len(schema, ty, record, &bytes[len..]),
     };
     let after_item = |len, item| {
@@ -35,7 +35,7 @@ pub fn tail_len(schema: &Schema, ty: &Type, record: &[u8], bytes: &[u8]) -> usiz
         after(len + item.size, item, &bytes[len..])
     };
     match ty.form {
-        Form::Text | Form::Opaque => after(0, ty, record),
+        Form::Text | Form::Opaque | Form::Document => after(0, ty, record),
         Form::Boxed(inner) => after_item(0, inner),
         Form::List(item) if schema[item].fixed => read_len(&record[..4]) * schema[item].size,
         Form::List(_) | Form::Map { .. } => {

@@ -3,6 +3,7 @@
 
 pub mod body;
 pub mod cursor;
+pub mod document;
 pub mod encode;
 pub mod schema;
 pub mod text;

@@ -50,6 +50,7 @@ pub enum Form {
     Pod,
     Text,
     Opaque,
+    Document,
     Struct(Variant),
     Enum(Vec<Variant>),
     Array(usize, usize),
@@ -135,12 +136,6 @@ impl Type {
             body.fields.iter().map(|field| (label(&self.name, &body.name, &field.name), field.ty))
         })
     }
-
-    /// The fields that are neither saved nor reset, each as `Type.field`.
-    pub fn untagged(&self) -> impl Iterator<Item = String> {
-        let fields = self.declared_variants().iter().flat_map(|body| body.untagged);
-        fields.map(|field| format!("{}.{field}", self.name))
-    }
 }
 
 impl Schema {
@@ -193,10 +188,15 @@ impl Schema {
         }
         let has_tail = matches!(
             form,
-            Form::Text | Form::Opaque | Form::List(_) | Form::Map { .. } | Form::Boxed(_)
+            Form::Text
+                | Form::Opaque
+                | Form::Document
+                | Form::List(_)
+                | Form::Map { .. }
+                | Form::Boxed(_)
         );
         let fixed = !has_tail && form.inline_parts().all(|part| self[part].fixed);
-        self.unordered |= matches!(form, Form::Map { ordered: false, .. });
+        self.unordered |= matches!(form, Form::Map { ordered: false, .. } | Form::Document);
         self.types.push(Type { name, size, form, fixed, shape });
         self.types.len() - 1
     }
@@ -304,6 +304,7 @@ impl Builder {
             native::Form::Pod => Form::Pod,
             native::Form::Text => Form::Text,
             native::Form::Opaque(_) => Form::Opaque,
+            native::Form::Document(_) => Form::Document,
             native::Form::Collection => Form::Collection,
             native::Form::Struct(body) => Form::Struct(self.variant(shape, "", body, field)?),
             native::Form::Enum(variants) => {
@@ -322,7 +323,7 @@ impl Builder {
             self.waiting.push((self.schema.types.len(), shape.form, field.into()));
         }
         let name = match form {
-            Form::Pod | Form::Opaque => short_name(shape.name),
+            Form::Pod | Form::Opaque | Form::Document => short_name(shape.name),
             _ => shape.declared.first().map_or_else(String::new, ToString::to_string),
         };
         let index = self.schema.push(name, shape.size, form, Some(shape));
@@ -365,9 +366,9 @@ pub enum Error {
     /// A saved field has no bytes. [`Portable`](crate::Portable) catches most at compile time.
     #[error(
         "`{field}` is a `{kept}` that is kept as it is, so it has no bytes for a checksum, a \
-         diff or a file; give it bytes with `#[checkpoint(with = As<[f32; 2]>)]` (any type that \
-         it converts to and from), `fields(x: f32, y: f32)`, `with = Serde`, or your own \
-         `Convert`"
+         diff or a file; if it is your own type, derive `Checkpoint` on it, and else tag the field \
+         `#[checkpoint(with = As<[f32; 2]>)]` (any type that it converts to and from), \
+         `fields(x: f32, y: f32)`, `serde`, `asset = YourKeys` or `cosmetic`"
     )]
     NoBytes {
         /// The field, as `Type.field`.

@@ -7,6 +7,7 @@ use core::fmt::{self, Display, Formatter};
 
 use super::body::{Body, ObjectIndex, Table, state};
 use super::cursor::{Value, unsigned};
+use super::document::Document;
 use super::schema::{Form, is_number};
 use crate::model::table::number;
 
@@ -26,6 +27,7 @@ impl Display for Value<'_> {
             Form::Id => write!(f, "{}v{}", bits() as u32, bits() >> 32),
             Form::Pod => write!(f, "{name}({})", Hex(self.record)),
             Form::Opaque => write!(f, "{name}({})", Hex(self.tail)),
+            Form::Document => Document(self.tail).fmt(f),
             Form::Text => write!(f, "{:?}", String::from_utf8_lossy(self.tail)),
             Form::Array(..) | Form::List(_) => list(f, "[", self.parts(), "]"),
             Form::Map { ordered, .. } => {
@@ -86,7 +88,7 @@ pub fn list(
     f.write_str(close)
 }
 
-struct Hex<'a>(&'a [u8]);
+pub struct Hex<'a>(pub &'a [u8]);
 
 impl Display for Hex<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {

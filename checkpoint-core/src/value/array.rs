@@ -1,17 +1,20 @@
 //! Arrays, restored by position.
 
+use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::marker::PhantomData;
 
 use super::{Codec, Flat, HasBytes, Rebuilds, or_blank, whole};
 use crate::RestoreError;
 use crate::model::arena::{Reader, Writer};
+use crate::model::cloning::{Clonable, Cloning};
 use crate::model::collection::Collection;
 use crate::model::error::Refusal;
+use crate::model::likeness::Likeness;
 use crate::model::shape::{Form, Shape};
 
 /// Room for the codecs of an array's elements.
-pub trait Room<C>: AsRef<[C]> {
+pub trait Room<C>: AsRef<[C]> + AsMut<[C]> {
     fn new() -> Self;
     fn fill(&mut self, len: usize) -> &mut [C];
 }
@@ -57,7 +60,7 @@ impl<C, R: Room<C>> Default for Array<C, R> {
 
 impl<T, C: Rebuilds<T>, R, const N: usize> Rebuilds<[T; N]> for Array<C, R> {}
 impl<C: Flat, R> Flat for Array<C, R> {}
-impl<D, F, C: HasBytes<D, F>, R> HasBytes<D, F> for Array<C, R> {}
+impl<D, C: HasBytes<D>, R> HasBytes<D> for Array<C, R> {}
 
 impl<T, C: Codec<T>, R: Room<C>, const N: usize> Codec<[T; N]> for Array<C, R> {
     const SIZE: usize = N * C::SIZE;
@@ -112,7 +115,47 @@ impl<T, C: Codec<T>, R: Room<C>, const N: usize> Codec<[T; N]> for Array<C, R> {
     }
 
     fn shape() -> &'static Shape {
-        const { &Shape::of::<[T; N]>(N * C::SIZE, Form::Array(C::shape, N)) }
+        const { &Shape::of::<[T; N]>(N * C::SIZE, Form::Array(C::shape, N)).clone_exact(true) }
+    }
+
+    #[inline]
+    fn heap(values: &[T; N]) -> usize {
+        super::heap_of_all(values, C::heap)
+    }
+
+    fn compare_kept(&mut self, earlier: &mut Self, likeness: &mut Likeness) {
+        super::compare_all::<T, C>(self.0.as_mut(), earlier.0.as_mut(), likeness);
+    }
+
+    #[inline(always)]
+    fn if_clonable<W: Cloning<[T; N]>>(work: W) -> Option<W::Output> {
+        struct Step<W, const N: usize>(W);
+
+        impl<T, W: Cloning<[T; N]>, const N: usize> Cloning<T> for Step<W, N> {
+            type Output = W::Output;
+
+            #[inline(always)]
+            fn run(self, _: impl Fn(&mut T, &T)) -> W::Output
+            where
+                T: Clonable,
+            {
+                self.0.run(Clone::clone_from)
+            }
+        }
+
+        C::if_clonable(Step::<W, N>(work))
+    }
+
+    /// A long one is made on the heap, and never passes through the stack.
+    fn rebuild_boxed(&self, record: &[u8], tail: &mut Reader<'_>) -> Option<Box<[T; N]>> {
+        let mut record = Reader::new(record);
+        let mut values = Vec::with_capacity(N);
+        for index in 0..N {
+            values.push(or_blank(self.0.as_ref().get(index), |codec| {
+                codec.rebuild(record.take(C::SIZE), tail)
+            })?);
+        }
+        values.try_into().ok()
     }
 
     #[inline]

@@ -5,8 +5,10 @@ use alloc::boxed::Box;
 use super::{Codec, Flat, Rebuilds};
 use crate::RestoreError;
 use crate::model::arena::{Reader, Writer};
+use crate::model::cloning::Cloning;
 use crate::model::collection::Collection;
 use crate::model::error::Refusal;
+use crate::model::likeness::Likeness;
 use crate::model::shape::{Form, Shape};
 
 /// Saves one value in the tail. Its codec is allocated only if it keeps something.
@@ -23,6 +25,15 @@ impl<C: Default> Boxed<C> {
             return out.value(&mut **codec, value);
         }
         self.0 = super::save_anew(value, out).map(Box::new);
+    }
+
+    /// See [`Codec::check`].
+    #[inline]
+    pub fn check_inside<T>(&self, value: Option<&T>) -> Result<(), RestoreError>
+    where
+        C: Codec<T>,
+    {
+        self.0.as_ref().map_or(Ok(()), |codec| codec.check(value))
     }
 
     /// Calls `read` with the value's codec.
@@ -52,7 +63,7 @@ impl<T, C: Codec<T>> Codec<Box<T>> for Boxed<C> {
     }
 
     fn check(&self, value: Option<&Box<T>>) -> Result<(), RestoreError> {
-        self.0.as_ref().map_or(Ok(()), |codec| codec.check(value.map(|value| &**value)))
+        self.check_inside(value.map(|value| &**value))
     }
 
     fn check_file(value: &Box<T>, _: &[u8], tail: &mut Reader<'_>) -> Result<(), Refusal> {
@@ -66,11 +77,24 @@ impl<T, C: Codec<T>> Codec<Box<T>> for Boxed<C> {
 
     #[inline]
     fn rebuild(&self, _: &[u8], tail: &mut Reader<'_>) -> Option<Box<T>> {
-        self.with(|codec| tail.rebuild(codec)).map(Box::new)
+        self.with(|codec| codec.rebuild_boxed(tail.take(C::SIZE), tail))
     }
 
     fn shape() -> &'static Shape {
-        const { &Shape::of::<Box<T>>(0, Form::Boxed(C::shape)) }
+        const { &Shape::of::<Box<T>>(0, Form::Boxed(C::shape)).clone_exact(true) }
+    }
+
+    fn heap(value: &Box<T>) -> usize {
+        size_of::<T>() + C::heap(value)
+    }
+
+    fn compare_kept(&mut self, earlier: &mut Self, likeness: &mut Likeness) {
+        super::compare_or_blank(self.0.as_deref_mut(), earlier.0.as_deref_mut(), likeness);
+    }
+
+    #[inline(always)]
+    fn if_clonable<W: Cloning<Box<T>>>(work: W) -> Option<W::Output> {
+        if_all_clonable!([T] [] work: Box<T>, [] [T: C] => Some(work.run(Box::clone_from)))
     }
 
     fn collections(value: &Box<T>, visit: &mut dyn FnMut(&dyn Collection)) {

@@ -3,6 +3,8 @@
 use super::{Codec, Rebuilds, branchless, forget, whole};
 use crate::RestoreError;
 use crate::model::arena::{Reader, Writer};
+use crate::model::cloning::Cloning;
+use crate::model::likeness::Likeness;
 use crate::model::shape::{Field, Form, Shape, Variant};
 
 /// Writes `tag`, then `value`, then zeros.
@@ -87,6 +89,21 @@ impl<T, C: Codec<T>> Codec<Option<T>> for Maybe<C> {
         if record[0] == 0 { Some(None) } else { self.0.rebuild(&record[1..], tail).map(Some) }
     }
 
+    #[inline]
+    fn heap(value: &Option<T>) -> usize {
+        value.as_ref().map_or(0, C::heap)
+    }
+
+    #[inline]
+    fn compare_kept(&mut self, earlier: &mut Self, likeness: &mut Likeness) {
+        self.0.compare_kept(&mut earlier.0, likeness);
+    }
+
+    #[inline(always)]
+    fn if_clonable<W: Cloning<Option<T>>>(work: W) -> Option<W::Output> {
+        if_all_clonable!([T] [] work: Option<T>, [] [T: C] => Some(work.run(Option::clone_from)))
+    }
+
     fn shape() -> &'static Shape {
         const {
             &Shape::of::<Option<T>>(
@@ -100,6 +117,7 @@ impl<T, C: Codec<T>> Codec<Option<T>> for Maybe<C> {
                     },
                 ),
             )
+            .clone_exact(true)
         }
     }
 }
@@ -153,6 +171,15 @@ impl<T, E, A: Codec<T>, B: Codec<E>> Codec<Result<T, E>> for Either<A, B> {
         }
     }
 
+    fn heap(value: &Result<T, E>) -> usize {
+        value.as_ref().map_or_else(B::heap, A::heap)
+    }
+
+    fn compare_kept(&mut self, earlier: &mut Self, likeness: &mut Likeness) {
+        self.0.compare_kept(&mut earlier.0, likeness);
+        self.1.compare_kept(&mut earlier.1, likeness);
+    }
+
     fn shape() -> &'static Shape {
         const {
             &Shape::of::<Result<T, E>>(
@@ -166,6 +193,7 @@ impl<T, E, A: Codec<T>, B: Codec<E>> Codec<Result<T, E>> for Either<A, B> {
                     },
                 ),
             )
+            .clone_exact(true)
         }
     }
 }

@@ -25,7 +25,7 @@ impl<C> Default for Collected<C> {
 
 impl<C, T: CanBeCreated> Rebuilds<T> for Collected<C> {}
 impl<C> Flat for Collected<C> where PhantomData<C>: CanBeNested {}
-impl<D, F, C: HasBytes<D, F>> HasBytes<D, F> for Collected<C> {}
+impl<D, C: HasBytes<D>> HasBytes<D> for Collected<C> {}
 
 impl<T: Collection, C> Codec<T> for Collected<C> {
     const SIZE: usize = 0;

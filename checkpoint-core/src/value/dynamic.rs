@@ -6,14 +6,15 @@ use core::any::{Any, TypeId, type_name};
 use super::refusals::CanBeCreated;
 use super::{Codec, Flat, Rebuilds};
 use crate::model::arena::{Reader, Writer};
+use crate::model::likeness::Likeness;
 use crate::model::shape::{Care, Form, Shape};
 use crate::{Object, RestoreError};
 
 /// The supertrait that lets a `Box<dyn Trait>` be saved. Every [`Object`] has it.
 ///
-/// The box is restored in place, so it goes in a [`Pool`](crate::Pool) or a field of its own. If
-/// it has been given a value of another type since the save, the restore is refused; tag such a
-/// box `#[checkpoint(clone)]` instead.
+/// List the types with [`trait_objects!`](crate::trait_objects) if you can. [`Dynamic`] needs no list, but gives
+/// no bytes, and restores the box in place: it goes in a [`Pool`](crate::Pool) or a field of its own, and
+/// a restore is refused if it has been given a value of another type.
 ///
 /// ```
 /// use checkpoint_core::{Checkpoint, DynCheckpoint, Dynamic, Pool, Snapshot};
@@ -44,16 +45,23 @@ use crate::{Object, RestoreError};
 ///
 /// For a game that crosses threads, give both `DynCheckpoint` and [`Dynamic`] the argument
 /// `dyn Any + Send + Sync`.
-pub trait DynCheckpoint<E: ?Sized = dyn Any>: 'static {
+pub trait DynCheckpoint<E: ?Sized = dyn Any>: Any {
     #[doc(hidden)]
     fn concrete(&self) -> (TypeId, &'static str);
     #[doc(hidden)]
     fn save_erased(&self, codec: &mut Option<Box<E>>, out: &mut Writer);
     #[doc(hidden)]
+    fn heap_erased(&self) -> usize;
+    #[doc(hidden)]
+    fn compare_erased(&self) -> Compare<E>;
+    #[doc(hidden)]
     fn check_erased(&self, codec: &E) -> Result<(), RestoreError>;
     #[doc(hidden)]
     fn restore_erased(&mut self, codec: &E, tail: &mut Reader<'_>);
 }
+
+/// Compares what two codecs of one type have kept.
+type Compare<E> = fn(&mut E, &mut E, &mut Likeness);
 
 const SAME_TYPE: &str = "a trait object keeps its type between a save and a restore";
 
@@ -72,6 +80,17 @@ macro_rules! erased {
                         out.value(&mut *new, self);
                         *codec = Some(new);
                     }
+                }
+            }
+
+            fn heap_erased(&self) -> usize {
+                size_of::<T>() + T::Codec::heap(self)
+            }
+
+            fn compare_erased(&self) -> Compare<$erased> {
+                |later, earlier, likeness| match (later.downcast_mut::<T::Codec>(), earlier.downcast_mut()) {
+                    (Some(later), Some(earlier)) => later.compare_kept(earlier, likeness),
+                    _ => likeness.differs = true,
                 }
             }
 
@@ -94,11 +113,12 @@ erased!(dyn Any + Send + Sync, Send, Sync);
 pub struct Dynamic<E: ?Sized = dyn Any> {
     concrete: Option<(TypeId, &'static str)>,
     codec: Option<Box<E>>,
+    compare: Compare<E>,
 }
 
 impl<E: ?Sized> Default for Dynamic<E> {
     fn default() -> Self {
-        Self { concrete: None, codec: None }
+        Self { concrete: None, codec: None, compare: |_, _, _| {} }
     }
 }
 
@@ -116,7 +136,19 @@ impl<E: ?Sized, T: ?Sized + DynCheckpoint<E>> Codec<Box<T>> for Dynamic<E> {
     fn save(&mut self, value: &Box<T>, out: &mut Writer) {
         out.keep::<Self>();
         self.concrete = Some(T::concrete(value));
+        self.compare = T::compare_erased(value);
         T::save_erased(value, &mut self.codec, out);
+    }
+
+    fn heap(value: &Box<T>) -> usize {
+        T::heap_erased(value)
+    }
+
+    fn compare_kept(&mut self, earlier: &mut Self, likeness: &mut Likeness) {
+        likeness.differs |= self.concrete != earlier.concrete;
+        if let (Some(later), Some(earlier)) = (&mut self.codec, &mut earlier.codec) {
+            (self.compare)(later, earlier, likeness);
+        }
     }
 
     fn check(&self, value: Option<&Box<T>>) -> Result<(), RestoreError> {

@@ -8,7 +8,13 @@ mod arrayvec {
     use crate::value::list::{List, vec_like};
     use crate::value::text::{Text, Textual};
 
-    vec_like!([T, const N: usize] ArrayVec<T, N>, T, N);
+    vec_like!([T, const N: usize] ArrayVec<T, N>, T, {
+        const LIMIT: usize = N;
+
+        fn room(&self) -> usize {
+            0
+        }
+    });
     container! { [const N: usize] ArrayVec<T, N> { T: C + Rebuilds<T> } => List<C>; }
     leaf! { [const N: usize] ArrayString<N> => Text; }
 
@@ -30,7 +36,11 @@ mod smallvec {
     use crate::value::Rebuilds;
     use crate::value::list::{List, vec_like};
 
-    vec_like!([A: Array] SmallVec<A>, A::Item);
+    vec_like!([A: Array] SmallVec<A>, A::Item, {
+        fn room(&self) -> usize {
+            if self.spilled() { self.capacity() } else { 0 }
+        }
+    });
     container! {
         [const N: usize] SmallVec<[T; N]> { T: C + Rebuilds<T> }
         where [[T; N]: Array<Item = T>] => List<C>;
@@ -84,6 +94,7 @@ mod slotmap {
 
                 fn save(&mut self, map: &$map<K, V>, out: &mut Writer) {
                     self.0.save(map, out);
+                    out.add_kept(Self::heap(map));
                     self.1.truncate(map.len());
                     map.values().enumerate().for_each(|(index, value)| self.1.save(index, value, out));
                 }
@@ -106,6 +117,15 @@ mod slotmap {
                     Some(map)
                 }
 
+                fn heap(map: &$map<K, V>) -> usize {
+                    map.capacity() * (size_of::<V>() + 4) + crate::value::heap_of_all(map.values(), C::heap)
+                }
+
+                fn compare_kept(&mut self, earlier: &mut Self, likeness: &mut crate::model::likeness::Likeness) {
+                    self.0.compare_kept(&mut earlier.0, likeness);
+                    self.1.compare::<V>(&mut earlier.1, likeness);
+                }
+
                 fn shape() -> &'static Shape {
                     const { &Shape::of::<$map<K, V>>(0, Form::Kept(&[C::shape])).needing(Care::KEPT) }
                 }
@@ -114,148 +134,6 @@ mod slotmap {
     }
 
     slot_maps!(SlotMap DenseSlotMap SecondaryMap);
-}
-
-#[cfg(feature = "serde")]
-pub use self::serde::Serde;
-
-#[cfg(feature = "serde")]
-mod serde {
-    use alloc::vec::Vec;
-    use core::any::type_name;
-    use core::marker::PhantomData;
-
-    use ::serde::Serialize;
-    use ::serde::de::DeserializeOwned;
-    use postcard::de_flavors::{Flavor, Slice};
-
-    use crate::Checkpoint;
-    use crate::model::arena::{Reader, Writer};
-    use crate::model::shape::{Form, Shape};
-    use crate::value::{Codec, Convert, pack_len, read_len};
-
-    /// Saves a field through its `Serialize` and `Deserialize`: `#[checkpoint(with = Serde)]`.
-    ///
-    /// The bytes are postcard's, which are not self-describing: a save panics, naming the type,
-    /// on what postcard cannot write, and `#[serde(flatten)]`, `untagged` and `skip_serializing_if`
-    /// cannot be read back.
-    ///
-    /// ```
-    /// use checkpoint_core::{Checkpoint, Serde, Snapshot};
-    /// use std::ops::Bound;
-    ///
-    /// #[derive(Checkpoint)]
-    /// struct Zone {
-    ///     #[checkpoint(with = Serde)]
-    ///     edge: Bound<String>,
-    /// }
-    ///
-    /// let mut zone = Zone { edge: Bound::Included("moat".into()) };
-    /// let flag = Snapshot::of(&zone);
-    /// zone.edge = Bound::Unbounded;
-    /// flag.restore(&mut zone)?;
-    /// assert_eq!(zone.edge, Bound::Included("moat".into()));
-    /// # Ok::<(), checkpoint_core::RestoreError>(())
-    /// ```
-    #[derive(Debug)]
-    pub struct Serde;
-
-    impl<T: Serialize + DeserializeOwned> Convert<T> for Serde {
-        type State = Encoded<T>;
-
-        fn to_state(value: &T) -> Encoded<T> {
-            match postcard::to_allocvec(value) {
-                Ok(bytes) => Encoded(bytes, PhantomData),
-                Err(error) => panic!("`{}` cannot be saved with serde: {error}", type_name::<T>()),
-            }
-        }
-
-        fn from_state(state: Encoded<T>) -> T {
-            postcard::from_bytes(&state.0).unwrap_or_else(|error| {
-                panic!("`{}` cannot read what it wrote with serde: {error}", type_name::<T>())
-            })
-        }
-    }
-
-    /// A serialized `T`.
-    #[derive(Debug)]
-    pub struct Encoded<T>(Vec<u8>, PhantomData<fn() -> T>);
-
-    impl<T: DeserializeOwned> Checkpoint for Encoded<T> {
-        type Codec = Blob;
-    }
-
-    #[derive(Debug, Default)]
-    pub struct Blob;
-
-    self_contained!([] Blob);
-    has_bytes!([] Blob);
-
-    impl<T: DeserializeOwned> Codec<Encoded<T>> for Blob {
-        counted!();
-
-        fn pack(value: &Encoded<T>, record: &mut [u8]) {
-            pack_len(value.0.len(), record);
-        }
-
-        fn save(&mut self, value: &Encoded<T>, out: &mut Writer) {
-            out.put(&value.0);
-        }
-
-        fn rebuild(&self, record: &[u8], tail: &mut Reader<'_>) -> Option<Encoded<T>> {
-            Some(Encoded(tail.take(read_len(record)).to_vec(), PhantomData))
-        }
-
-        fn shape() -> &'static Shape {
-            const { &Shape::of::<T>(4, Form::Opaque(is_readable::<T>)) }
-        }
-    }
-
-    fn is_readable<T: DeserializeOwned>(bytes: &[u8]) -> bool {
-        let input = Shallow { bytes: Slice::new(bytes), base: stack_position() };
-        let mut reader = postcard::Deserializer::from_flavor(input);
-        T::deserialize(&mut reader).is_ok() && matches!(reader.finalize(), Ok([]))
-    }
-
-    /// The most stack that reading one value from a file may take.
-    const MAX_STACK: usize = 256 << 10;
-
-    /// Input that ends early if it is read from too deep in the stack. A recursive type reads a byte
-    /// at each level, and serde has no other way to limit how many there are.
-    struct Shallow<'de> {
-        bytes: Slice<'de>,
-        base: usize,
-    }
-
-    #[inline(always)]
-    fn stack_position() -> usize {
-        let local = 0u8;
-        core::ptr::from_ref(core::hint::black_box(&local)).addr()
-    }
-
-    impl<'de> Flavor<'de> for Shallow<'de> {
-        type Remainder = &'de [u8];
-        type Source = &'de [u8];
-
-        fn pop(&mut self) -> postcard::Result<u8> {
-            if stack_position().abs_diff(self.base) > MAX_STACK {
-                return Err(postcard::Error::DeserializeUnexpectedEnd);
-            }
-            self.bytes.pop()
-        }
-
-        fn size_hint(&self) -> Option<usize> {
-            self.bytes.size_hint()
-        }
-
-        fn try_take_n(&mut self, len: usize) -> postcard::Result<&'de [u8]> {
-            self.bytes.try_take_n(len)
-        }
-
-        fn finalize(self) -> postcard::Result<&'de [u8]> {
-            self.bytes.finalize()
-        }
-    }
 }
 
 #[cfg(feature = "bevy_0_20")]
@@ -279,6 +157,7 @@ mod entity {
     impl Convert<Entity> for EntityBits {
         type State = u64;
         const PURE: bool = true;
+        const IS_LOSSLESS: bool = true;
 
         #[inline]
         fn to_state(entity: &Entity) -> u64 {
@@ -315,6 +194,7 @@ mod time {
     impl Convert<Stopwatch> for StopwatchState {
         type State = Self;
         const PURE: bool = true;
+        const IS_LOSSLESS: bool = true;
 
         #[inline]
         fn to_state(stopwatch: &Stopwatch) -> Self {
@@ -346,6 +226,7 @@ mod time {
     impl Convert<Timer> for TimerState {
         type State = Self;
         const PURE: bool = true;
+        const IS_LOSSLESS: bool = true;
 
         #[inline]
         fn to_state(timer: &Timer) -> Self {

@@ -10,6 +10,7 @@ use crate::RestoreError;
 use crate::model::arena::{Reader, Writer};
 use crate::model::collection::Collection;
 use crate::model::error::Refusal;
+use crate::model::likeness::Likeness;
 use crate::model::shape::{Care, Shape};
 
 /// A value that can be read and written through `&self`.
@@ -130,7 +131,7 @@ pub struct Guarded<C>(C);
 
 impl<I: Interior, C: Rebuilds<I::Inner>> Rebuilds<I> for Guarded<C> {}
 impl<C: Flat> Flat for Guarded<C> {}
-impl<D, F, C: HasBytes<D, F>> HasBytes<D, F> for Guarded<C> {}
+impl<D, C: HasBytes<D>> HasBytes<D> for Guarded<C> {}
 
 /// A codec that can restore through a shared reference.
 pub trait SharedCodec<T>: Codec<T> {
@@ -193,6 +194,16 @@ impl<I: Interior, C: Codec<I::Inner>> Codec<I> for Guarded<C> {
             &Shape::of::<I>(<Self as Codec<I>>::SIZE, ReadOnce::<I::Inner, C>::FORM)
                 .needing(Care::UNSEEN)
         }
+    }
+
+    fn heap(value: &I) -> usize {
+        let mut bytes = 0;
+        value.read(|inner| bytes = C::heap(inner));
+        bytes
+    }
+
+    fn compare_kept(&mut self, earlier: &mut Self, likeness: &mut Likeness) {
+        likeness.add_from(true, |inner| self.0.compare_kept(&mut earlier.0, inner));
     }
 
     fn collections(value: &I, visit: &mut dyn FnMut(&dyn Collection)) {

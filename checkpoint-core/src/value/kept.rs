@@ -3,18 +3,21 @@
 
 use alloc::rc::Rc;
 use alloc::sync::Arc;
+use core::marker::PhantomData;
 use core::ops::Deref;
 
 use super::boxed::Boxed;
 use super::interior::{Guarded, Interior, SharedCodec};
 use super::{Codec, Flat, whole};
 use crate::model::arena::{Reader, Writer};
+use crate::model::cloning::{Cloning, Evidence, NotKnown};
+use crate::model::likeness::Likeness;
 use crate::model::shape::{Care, Form, Shape};
 use crate::{Checkpoint, RestoreError};
 
 /// Keeps a clone. `UNSEEN` says whether the value might change behind a shared reference.
 #[derive(Debug)]
-pub struct Kept<T, const UNSEEN: bool>(Option<T>);
+pub struct Kept<T, const UNSEEN: bool, E = NotKnown>(Option<T>, PhantomData<E>);
 
 /// Keeps a clone of the value, taken anew at every save.
 pub type AsClone<T> = Kept<T, true>;
@@ -22,17 +25,17 @@ pub type AsClone<T> = Kept<T, true>;
 /// Keeps a copy of a value that only changes through `&mut`.
 pub type AsCopy<T> = Kept<T, false>;
 
-self_contained!([T, const UNSEEN: bool] Kept<T, UNSEEN>);
-has_bytes!([T, const UNSEEN: bool] Kept<T, UNSEEN>, never for T);
+self_contained!([T, const UNSEEN: bool, E] Kept<T, UNSEEN, E>);
+has_bytes!([T, const UNSEEN: bool, E] Kept<T, UNSEEN, E>, never for T);
 
-impl<T, const UNSEEN: bool> Default for Kept<T, UNSEEN> {
+impl<T, const UNSEEN: bool, E> Default for Kept<T, UNSEEN, E> {
     #[inline]
     fn default() -> Self {
-        Self(None)
+        Self(None, PhantomData)
     }
 }
 
-impl<T, const UNSEEN: bool> Kept<T, UNSEEN> {
+impl<T, const UNSEEN: bool, E> Kept<T, UNSEEN, E> {
     /// The value last saved.
     ///
     /// ```
@@ -47,7 +50,7 @@ impl<T, const UNSEEN: bool> Kept<T, UNSEEN> {
     }
 }
 
-impl<T: Clone, const UNSEEN: bool> Codec<T> for Kept<T, UNSEEN> {
+impl<T: Clone, const UNSEEN: bool, E: Evidence<T>> Codec<T> for Kept<T, UNSEEN, E> {
     const SIZE: usize = 0;
     const FIXED: bool = true;
     const PLAIN: bool = false;
@@ -75,7 +78,22 @@ impl<T: Clone, const UNSEEN: bool> Codec<T> for Kept<T, UNSEEN> {
     }
 
     fn shape() -> &'static Shape {
-        const { &Shape::of::<T>(0, Form::Kept(&[])).needing(Care { unseen: UNSEEN, ..Care::KEPT }) }
+        const {
+            &Shape::of::<T>(0, Form::Kept(&[]))
+                .needing(Care { unseen: UNSEEN, ..Care::KEPT })
+                .clone_exact(!UNSEEN)
+        }
+    }
+
+    #[inline]
+    fn compare_kept(&mut self, earlier: &mut Self, likeness: &mut Likeness) {
+        let doubt = if UNSEEN { &mut likeness.unknown } else { &mut likeness.if_written };
+        *doubt |= self.0.is_some() || earlier.0.is_some();
+    }
+
+    #[inline(always)]
+    fn if_clonable<W: Cloning<T>>(work: W) -> Option<W::Output> {
+        E::if_clonable(work)
     }
 }
 

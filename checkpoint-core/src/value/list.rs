@@ -6,9 +6,12 @@ use alloc::collections::{BinaryHeap, VecDeque};
 use alloc::vec::Vec;
 use core::mem;
 
+use super::replica::Replica;
 use super::{Codec, Rebuilds, pack_len, put, read_len, whole};
 use crate::RestoreError;
 use crate::model::arena::{Reader, Writer};
+use crate::model::cloning::{Clonable, Clones, Cloning};
+use crate::model::likeness::Likeness;
 use crate::model::shape::{Form, Shape};
 
 /// The codecs of a container's elements, up to the last one that kept anything.
@@ -44,6 +47,13 @@ impl<C: Default> Elements<C> {
         super::or_blank(self.0.get(index), read)
     }
 
+    pub fn compare<T>(&mut self, earlier: &mut Self, likeness: &mut Likeness)
+    where
+        C: Codec<T>,
+    {
+        super::compare_all::<T, C>(&mut self.0, &mut earlier.0, likeness);
+    }
+
     #[inline]
     pub fn truncate(&mut self, len: usize) {
         self.0.truncate(len);
@@ -60,6 +70,27 @@ pub trait Sequence: Default {
 
     /// Keeps at most `len` elements and restores them, then appends new ones until there are `len`.
     fn refill(&mut self, len: usize, source: &mut impl Source<Self::Item>);
+
+    /// How many elements it has room for on the heap.
+    fn room(&self) -> usize {
+        self.slices().map(<[_]>::len).iter().sum()
+    }
+
+    /// See [`Codec::heap`].
+    #[inline]
+    fn heap(&self, item: impl Fn(&Self::Item) -> usize) -> usize {
+        self.room() * size_of::<Self::Item>()
+            + super::heap_of_all(self.slices().into_iter().flatten(), item)
+    }
+
+    /// See [`Codec::if_clonable`].
+    #[inline(always)]
+    fn if_clonable<W: Cloning<Self>>(_: W) -> Option<W::Output>
+    where
+        Self::Item: Clonable,
+    {
+        None
+    }
 }
 
 /// Hands out saved elements in order.
@@ -68,12 +99,25 @@ pub trait Source<T> {
     fn build(&mut self) -> T;
 }
 
+/// The method of a [`Sequence`] that is `Clonable` if its items are.
+macro_rules! clonable_with_items {
+    () => {
+        #[inline(always)]
+        fn if_clonable<W: Cloning<Self>>(work: W) -> Option<W::Output>
+        where
+            Self::Item: Clonable,
+        {
+            Some(work.run(Self::clone_from))
+        }
+    };
+}
+
 /// [`Sequence`] for a type that has `Vec`'s methods.
 macro_rules! vec_like {
-    ([$($generics:tt)*] $ty:ty, $item:ty $(, $limit:expr)?) => {
+    ([$($generics:tt)*] $ty:ty, $item:ty, { $($more:tt)* }) => {
         impl<$($generics)*> $crate::value::list::Sequence for $ty {
             type Item = $item;
-            $(const LIMIT: usize = $limit;)?
+            $($more)*
 
             #[inline]
             fn slices(&self) -> [&[$item]; 2] {
@@ -94,10 +138,23 @@ macro_rules! vec_like {
 #[cfg(any(feature = "arrayvec", feature = "smallvec"))]
 pub(super) use vec_like;
 
-vec_like!([T] Vec<T>, T);
+vec_like!([T] Vec<T>, T, {
+    clonable_with_items!();
+
+    #[inline]
+    fn room(&self) -> usize {
+        self.capacity()
+    }
+});
 
 impl<T> Sequence for VecDeque<T> {
     type Item = T;
+
+    clonable_with_items!();
+
+    fn room(&self) -> usize {
+        self.capacity()
+    }
 
     fn slices(&self) -> [&[T]; 2] {
         self.as_slices().into()
@@ -124,6 +181,8 @@ where
 
 impl<T> Sequence for Box<[T]> {
     type Item = T;
+
+    clonable_with_items!();
 
     fn slices(&self) -> [&[T]; 2] {
         [self, &[]]
@@ -161,7 +220,10 @@ impl<T: Ord> Sequence for BinaryHeap<T> {
 
 /// Saves a sequence as its length and its elements.
 #[derive(Debug, Default)]
-pub struct List<C>(Elements<C>);
+pub struct List<C>(Elements<C>, Replica);
+
+/// A list of this many bytes repays a [`Replica`].
+const WORTH_COPYING: usize = 256;
 
 self_contained!([C] List<C>);
 has_bytes!([C] List<C>: C);
@@ -186,6 +248,14 @@ impl<S: Sequence, C: Codec<S::Item>> Codec<S> for List<C> {
     #[inline]
     fn save(&mut self, value: &S, out: &mut Writer) {
         let [front, back] = value.slices();
+        if const { copies::<S::Item, C>() } {
+            let bytes = size_of_val(front) + size_of_val(back);
+            let is_wanted = out.clones == Clones::OfMapsAndLists && bytes >= WORTH_COPYING;
+            if is_wanted && self.1.try_keep::<S, Self>(value, bytes, out) {
+                return self.0.truncate(0);
+            }
+            self.1.clear();
+        }
         if C::PLAIN {
             C::pack_slice(front, out.append(front.len() * C::SIZE));
             if !back.is_empty() {
@@ -213,6 +283,9 @@ impl<S: Sequence, C: Codec<S::Item>> Codec<S> for List<C> {
 
     #[inline]
     fn restore(&self, value: &mut S, record: &[u8], tail: &mut Reader<'_>) {
+        if const { copies::<S::Item, C>() } && self.1.try_restore::<S, Self>(value, tail) {
+            return;
+        }
         let mut source = SavedElements { codecs: &self.0, index: 0, tail };
         value.refill(read_len(record), &mut source);
     }
@@ -228,8 +301,28 @@ impl<S: Sequence, C: Codec<S::Item>> Codec<S> for List<C> {
         const {
             &Shape::of::<S>(4, Form::List(C::shape))
                 .accepting(|record| read_len(record) <= S::LIMIT)
+                .clone_exact(true)
         }
     }
+
+    #[inline]
+    fn heap(value: &S) -> usize {
+        value.heap(C::heap)
+    }
+
+    fn compare_kept(&mut self, earlier: &mut Self, likeness: &mut Likeness) {
+        self.0.compare::<S::Item>(&mut earlier.0, likeness);
+    }
+
+    #[inline(always)]
+    fn if_clonable<W: Cloning<S>>(work: W) -> Option<W::Output> {
+        if_all_clonable!([S] [S: Sequence] work: S, [] [S::Item: C] => S::if_clonable(work))
+    }
+}
+
+/// Whether a list of `T`s may be quicker to clone than to pack. One of numbers is a single copy either way.
+const fn copies<T, C: Codec<T>>() -> bool {
+    C::PREFERS_CLONE || !(C::RAW || mem::needs_drop::<T>())
 }
 
 /// Saves values that have no tail, in a loop that never has to grow the arena.

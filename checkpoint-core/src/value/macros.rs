@@ -51,16 +51,16 @@ macro_rules! self_contained {
 /// Marks a codec as having bytes if its items' codecs do, one level further down.
 macro_rules! has_bytes {
     ([$($generics:tt)*] $codec:ty) => {
-        impl<D, F, $($generics)*> $crate::value::HasBytes<D, F> for $codec {}
+        impl<D, $($generics)*> $crate::value::HasBytes<D> for $codec {}
     };
     ([$($generics:tt)*] $codec:ty, never for $kept:ty) => {
-        impl<D, F, $($generics)*> $crate::value::HasBytes<D, F> for $codec
-        where $kept: $crate::model::refusals::IsSavedAsBytes<F> {}
+        impl<D, $($generics)*> $crate::value::HasBytes<D> for $codec
+        where $kept: $crate::model::refusals::IsSavedAsBytes {}
     };
     ([$($generics:tt)*] $codec:ty: $($item:ident),+) => {
-        impl<F, $($generics)*> $crate::value::HasBytes<(), F> for $codec {}
-        impl<D, F, $($generics)*> $crate::value::HasBytes<$crate::value::Deeper<D>, F> for $codec
-        where $($item: $crate::value::HasBytes<D, F>),+ {}
+        impl<$($generics)*> $crate::value::HasBytes<()> for $codec {}
+        impl<D, $($generics)*> $crate::value::HasBytes<$crate::value::Deeper<D>> for $codec
+        where $($item: $crate::value::HasBytes<D>),+ {}
     };
 }
 
@@ -70,5 +70,50 @@ macro_rules! counted {
         const SIZE: usize = 4;
         const FIXED: bool = false;
         const PLAIN: bool = false;
+    };
+}
+
+/// Evaluates `$last` where each `$item` is known to be `Clonable`, if its `$codec` says that it is.
+///
+/// In `$last`, `$work` is the `Cloning<$whole>` to run. The first list has the type parameters in scope, and
+/// the second their bounds.
+macro_rules! if_all_clonable {
+    ([$($param:ident),*] [$($bounds:tt)*] $work:ident: $whole:ty, [$($known:ty),*] [] => $last:expr) => {
+        $last
+    };
+    (
+        [$($param:ident),*] [$($bounds:tt)*] $work:ident: $whole:ty,
+        [$($known:ty),*] [$item:ty: $codec:ident $(, $items:ty: $codecs:ident)*] => $last:expr
+    ) => {{
+        use $crate::model::cloning::{Clonable, Cloning};
+
+        struct Step<W, $($param),*>(W, core::marker::PhantomData<($($param,)*)>);
+
+        impl<W: Cloning<$whole>, $($param),*> Cloning<$item> for Step<W, $($param),*>
+        where $($known: Clonable,)* $($bounds)*
+        {
+            type Output = Option<W::Output>;
+
+            #[inline(always)]
+            fn run(self, _: impl Fn(&mut $item, &$item)) -> Self::Output where $item: Clonable {
+                let $work = self.0;
+                if_all_clonable!(
+                    [$($param),*] [$($bounds)*] $work: $whole,
+                    [$($known,)* $item] [$($items: $codecs),*] => $last
+                )
+            }
+        }
+
+        $codec::if_clonable(Step::<_, $($param),*>($work, core::marker::PhantomData)).flatten()
+    }};
+}
+
+/// The method of a codec whose type is always `Clonable`.
+macro_rules! clonable {
+    ($ty:ty) => {
+        #[inline(always)]
+        fn if_clonable<W: $crate::model::cloning::Cloning<$ty>>(work: W) -> Option<W::Output> {
+            Some(work.run(<$ty>::clone_from))
+        }
     };
 }

@@ -1,116 +1,25 @@
 //! Maps, and sets as maps to `()`.
 
-use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::vec::Vec;
+use core::cmp::Ordering;
 
 use super::list::Elements;
-use super::scalar::Scalar;
-use super::{Codec, Rebuilds, pack_len, read_len, whole};
+use super::map_like::{MapLike, Order};
+use super::replica::Replica;
+use super::{Codec, pack_len, read_len, whole};
 use crate::model::arena::{Reader, Writer};
+use crate::model::cloning::{Clones, Cloning};
+use crate::model::likeness::Likeness;
 use crate::model::shape::{Care, Form, Shape};
 use crate::{Checkpoint, RestoreError};
-
-/// A collection of values by key.
-pub trait MapLike: Default {
-    type Key;
-    type Value;
-    /// Whether equal maps iterate in the same order.
-    const ORDERED: bool;
-
-    fn entries(&self) -> impl ExactSizeIterator<Item = (&Self::Key, &Self::Value)>;
-
-    /// Whether `visit` returns `true` for every entry; stops at the first `false`.
-    fn all_mut(&mut self, visit: impl FnMut(&Self::Key, &mut Self::Value) -> bool) -> bool;
-
-    fn replace(&mut self, entries: impl Iterator<Item = (Self::Key, Self::Value)>);
-}
-
-/// Makes a map and its set, which have the standard library's methods, into saved containers.
-macro_rules! map_and_set {
-    ($map:ident, $set:ident $(<$hasher:ident>)?, ordered: $ordered:literal, [$($bounds:tt)*]) => {
-        impl<K, V, $($hasher)?> MapLike for $map<K, V, $($hasher)?> where $($bounds)* {
-            type Key = K;
-            type Value = V;
-            const ORDERED: bool = $ordered;
-
-            #[inline]
-            fn entries(&self) -> impl ExactSizeIterator<Item = (&K, &V)> {
-                self.iter()
-            }
-
-            #[inline]
-            fn all_mut(&mut self, mut visit: impl FnMut(&K, &mut V) -> bool) -> bool {
-                self.iter_mut().all(|(key, value)| visit(key, value))
-            }
-
-            fn replace(&mut self, entries: impl Iterator<Item = (K, V)>) {
-                self.clear();
-                self.extend(entries);
-            }
-        }
-
-        impl<K, $($hasher)?> MapLike for $set<K, $($hasher)?> where $($bounds)* {
-            type Key = K;
-            type Value = ();
-            const ORDERED: bool = $ordered;
-
-            #[inline]
-            fn entries(&self) -> impl ExactSizeIterator<Item = (&K, &())> {
-                self.iter().map(|key| (key, &()))
-            }
-
-            #[inline]
-            fn all_mut(&mut self, mut visit: impl FnMut(&K, &mut ()) -> bool) -> bool {
-                self.iter().all(|key| visit(key, &mut ()))
-            }
-
-            fn replace(&mut self, entries: impl Iterator<Item = (K, ())>) {
-                self.clear();
-                self.extend(entries.map(|(key, ())| key));
-            }
-        }
-
-        impl<K, V, $($hasher)?> super::Growable for $map<K, V, $($hasher)?> {}
-
-        impl<K, V: super::SharedCell, $($hasher)?> super::SharedCell for $map<K, V, $($hasher)?> {}
-
-        container! {
-            [$($hasher)?] $map<K, V, $($hasher)?> { K: A + Rebuilds<K>, V: B + Rebuilds<V> }
-            where [$($bounds)*] => Map<A, B>;
-            [$($hasher)?] $set<K, $($hasher)?> { K: A + Rebuilds<K> }
-            where [$($bounds)*] => Map<A, Scalar>;
-        }
-    };
-}
-
-map_and_set!(BTreeMap, BTreeSet, ordered: true, [K: Ord]);
-
-#[cfg(feature = "std")]
-const _: () = {
-    use core::hash::{BuildHasher, Hash};
-    use std::collections::{HashMap, HashSet};
-    map_and_set!(HashMap, HashSet<S>, ordered: false, [K: Eq + Hash, S: BuildHasher + Default]);
-};
-
-const _: () = {
-    use core::hash::{BuildHasher, Hash};
-
-    use hashbrown::{HashMap, HashSet};
-    map_and_set!(HashMap, HashSet<S>, ordered: false, [K: Eq + Hash, S: BuildHasher + Default]);
-};
-
-#[cfg(feature = "indexmap")]
-const _: () = {
-    use core::hash::{BuildHasher, Hash};
-
-    use indexmap::{IndexMap, IndexSet};
-    map_and_set!(IndexMap, IndexSet<S>, ordered: true, [K: Eq + Hash, S: BuildHasher + Default]);
-};
 
 /// Saves a map as its length and its entries.
 #[derive(Debug, Default)]
 pub struct Map<K, V> {
     keys: Elements<K>,
     values: Elements<V>,
+    /// Only a clone of a hash map has its order, now and after more inserts.
+    replica: Replica,
 }
 
 self_contained!([K, V] Map<K, V>);
@@ -127,6 +36,17 @@ impl<M: MapLike, K: Codec<M::Key>, V: Codec<M::Value>> Codec<M> for Map<K, V> {
     #[inline]
     fn save(&mut self, map: &M, out: &mut Writer) {
         let entries = map.entries();
+        let is_worth_cloning = match M::ORDER {
+            Order::Sorted(_) => false,
+            Order::Inserted => out.clones.defers(),
+            Order::Hashed => out.clones != Clones::Never,
+        };
+        let bytes = map.room() * size_of::<(M::Key, M::Value)>();
+        if is_worth_cloning && map.room() > 0 && self.replica.try_keep::<M, Self>(map, bytes, out) {
+            self.keys.truncate(0);
+            return self.values.truncate(0);
+        }
+        self.replica.clear();
         let size = K::SIZE + V::SIZE;
         if K::PLAIN && V::PLAIN && size > 0 {
             let mut records = out.append(entries.len() * size).chunks_exact_mut(size);
@@ -154,11 +74,19 @@ impl<M: MapLike, K: Codec<M::Key>, V: Codec<M::Value>> Codec<M> for Map<K, V> {
     #[inline]
     fn restore(&self, map: &mut M, record: &[u8], tail: &mut Reader<'_>) {
         let len = read_len(record);
-        if !M::ORDERED && tail.reseeds {
-            *map = M::default();
+        if self.replica.try_restore::<M, Self>(map, tail) {
+            return;
+        }
+        match M::ORDER {
+            Order::Sorted(compare) if map.entries().len() > 0 => {
+                return self.merge(map, len, compare, tail);
+            }
+            Order::Hashed if tail.shuffle > 0 => return self.shuffle(map, len, tail),
+            _ => {}
         }
         let (mut input, mut index) = (tail.clone(), 0);
-        let same_keys = map.entries().len() == len
+        let same_keys = len > 0
+            && map.entries().len() == len
             && map.all_mut(|key, value| {
                 let same = K::matches(key, &mut input);
                 if same {
@@ -171,11 +99,8 @@ impl<M: MapLike, K: Codec<M::Key>, V: Codec<M::Value>> Codec<M> for Map<K, V> {
             *tail = input;
             return;
         }
-        map.replace((0..len).map(|index| {
-            let key = self.keys.with(index, |codec| tail.rebuild(codec));
-            let value = self.values.with(index, |codec| tail.rebuild(codec));
-            (whole(key), whole(value))
-        }));
+        map.reset(len);
+        map.add((0..len).map(|index| self.entry::<M>(index, tail)));
     }
 
     fn rebuild(&self, record: &[u8], tail: &mut Reader<'_>) -> Option<M> {
@@ -186,21 +111,114 @@ impl<M: MapLike, K: Codec<M::Key>, V: Codec<M::Value>> Codec<M> for Map<K, V> {
 
     fn shape() -> &'static Shape {
         const {
-            &Shape::of::<M>(4, Form::Map { key: K::shape, value: V::shape, ordered: M::ORDERED })
-                .needing(Care { unordered: !M::ORDERED, ..Care::NONE })
+            let ordered = !matches!(M::ORDER, Order::Hashed);
+            &Shape::of::<M>(4, Form::Map { key: K::shape, value: V::shape, ordered })
+                .needing(Care { unordered: !ordered, ..Care::NONE })
+                .clone_exact(true)
         }
+    }
+
+    #[inline]
+    fn heap(map: &M) -> usize {
+        map.heap(K::heap, V::heap)
+    }
+
+    fn compare_kept(&mut self, earlier: &mut Self, likeness: &mut Likeness) {
+        self.keys.compare::<M::Key>(&mut earlier.keys, likeness);
+        self.values.compare::<M::Value>(&mut earlier.values, likeness);
+    }
+
+    #[inline(always)]
+    fn if_clonable<W: Cloning<M>>(work: W) -> Option<W::Output> {
+        if_all_clonable!(
+            [M, V] [M: MapLike, V: Codec<M::Value>] work: M, [] [M::Key: K, M::Value: V] => M::if_clonable(work)
+        )
     }
 }
 
-/// Restores each of `values` to what it already is, with a new hasher in each of its hash maps.
-/// It does nothing if the type has none.
+impl<K: Default, V: Default> Map<K, V> {
+    #[inline]
+    fn entry<M: MapLike>(&self, index: usize, tail: &mut Reader<'_>) -> (M::Key, M::Value)
+    where
+        K: Codec<M::Key>,
+        V: Codec<M::Value>,
+    {
+        let key = self.keys.with(index, |codec| tail.rebuild(codec));
+        let value = self.values.with(index, |codec| tail.rebuild(codec));
+        (whole(key), whole(value))
+    }
+
+    /// Restores a sorted map in one pass beside the saved entries, so that only those which came or went allocate.
+    #[inline]
+    fn merge<M: MapLike>(
+        &self,
+        map: &mut M,
+        len: usize,
+        compare: fn(&M::Key, &M::Key) -> Ordering,
+        tail: &mut Reader<'_>,
+    ) where
+        K: Codec<M::Key>,
+        V: Codec<M::Value>,
+    {
+        let mut index = 0;
+        let mut missing = Vec::new();
+        // The places of the live entries that were not saved.
+        let mut added = Vec::new();
+        let mut place = 0;
+        map.all_mut(|key, value| {
+            place += 1;
+            while index < len {
+                let mut input = tail.clone();
+                if K::matches(key, &mut input) {
+                    self.values.with(index, |codec| input.restore(codec, value));
+                    *tail = input;
+                    index += 1;
+                    return true;
+                }
+                let saved = self.keys.with(index, |codec| whole(tail.clone().rebuild(codec)));
+                if compare(&saved, key).is_gt() {
+                    break;
+                }
+                missing.push(self.entry::<M>(index, tail));
+                index += 1;
+            }
+            added.push(place);
+            true
+        });
+        if !added.is_empty() {
+            let mut added = added.into_iter().peekable();
+            let mut places = 1..;
+            map.keep_only(|_, _| added.next_if_eq(&places.next().unwrap_or(0)).is_none());
+        }
+        map.add(missing.into_iter().chain((index..len).map(|index| self.entry::<M>(index, tail))));
+    }
+
+    /// Makes a hash map anew, with a new hasher, another size of table and another order of inserts.
+    #[cold]
+    fn shuffle<M: MapLike>(&self, map: &mut M, len: usize, tail: &mut Reader<'_>)
+    where
+        K: Codec<M::Key>,
+        V: Codec<M::Value>,
+    {
+        let mut entries: Vec<_> = (0..len).map(|index| self.entry::<M>(index, tail)).collect();
+        if tail.shuffle % 2 == 1 {
+            entries.reverse();
+        }
+        *map = M::default();
+        map.reset(len + ((len.min(1024) + 4) << (tail.shuffle % 8)));
+        map.add(entries.into_iter());
+    }
+}
+
+/// Restores each of `values` to what it already is, with each of its hash maps in another order. Each
+/// `round` gives a different one. It does nothing if the type has none.
 ///
 /// ```
 /// let mut stock = std::collections::HashMap::from([("nails".to_string(), 3)]);
-/// checkpoint_core::engine::reseed([&mut stock]);
+/// checkpoint_core::engine::reseed([&mut stock], 0);
 /// assert_eq!(stock["nails"], 3);
 /// ```
-pub fn reseed<'a, T: Checkpoint + 'a>(values: impl IntoIterator<Item = &'a mut T>) {
+pub fn reseed<'a, T: Checkpoint + 'a>(values: impl IntoIterator<Item = &'a mut T>, round: u8) {
     // A hash map has a tail. Asking this first lets the compiler leave out the rest.
     if T::Codec::FIXED || !T::Codec::shape().total_care().unordered {
         return;
@@ -211,7 +229,7 @@ pub fn reseed<'a, T: Checkpoint + 'a>(values: impl IntoIterator<Item = &'a mut T
         scratch.clear();
         scratch.value(&mut codec, value);
         let mut reader = Reader::new(scratch.bytes());
-        reader.reseeds = true;
+        reader.shuffle = round.saturating_add(1);
         reader.restore(&codec, value);
     }
 }

@@ -4,19 +4,27 @@
 mod macros;
 
 mod array;
+mod asset;
 mod boxed;
 pub mod branchless;
 mod choice;
 mod collection;
+mod compared;
+mod cosmetic;
 pub mod derived;
 mod dynamic;
 mod foreign;
 mod interior;
 mod kept;
 mod list;
+pub mod listed;
 mod map;
+mod map_like;
 mod product;
+mod replica;
 mod scalar;
+#[cfg(feature = "serde")]
+mod serde;
 mod text;
 pub mod transform;
 mod with;
@@ -24,17 +32,23 @@ mod with;
 use core::marker::PhantomData;
 
 pub use self::array::Array;
+pub use self::asset::{Asset, Assets};
 pub use self::collection::{AsCollection, Collected};
+pub use self::compared::Compared;
+pub use self::cosmetic::Cosmetic;
 pub use self::dynamic::{DynCheckpoint, Dynamic};
-#[cfg(feature = "serde")]
-pub use self::foreign::Serde;
 pub use self::kept::{AsClone, AsCopy, Kept, SharedCell};
+pub use self::list::Sequence;
 pub use self::map::reseed;
+pub use self::map_like::MapLike;
 pub use self::product::put;
-pub use self::scalar::{AsPod, Scalar};
+pub use self::scalar::{AsPod, Memory, Scalar};
+#[cfg(feature = "serde")]
+pub use self::serde::{Serde, Serialized};
 pub use self::with::{As, Convert, Each, Via, With};
 use crate::model::arena::{Reader, Writer};
 pub use crate::model::codec::*;
+use crate::model::likeness::Likeness;
 use crate::model::refusals;
 use crate::model::shape::Form;
 
@@ -59,4 +73,20 @@ fn save_anew<T, C: Codec<T>>(value: &T, out: &mut Writer) -> Option<C> {
     let (mut codec, kept) = (C::default(), out.kept());
     out.value(&mut codec, value);
     (size_of::<C>() > 0 && out.kept() != kept).then_some(codec)
+}
+
+/// The heap that `values` own between them.
+#[inline]
+fn heap_of_all<'a, T: 'a>(
+    values: impl IntoIterator<Item = &'a T>,
+    heap: impl Fn(&T) -> usize,
+) -> usize {
+    if core::mem::needs_drop::<T>() { values.into_iter().map(heap).sum() } else { 0 }
+}
+
+/// Compares the codecs of two containers' elements, by position.
+fn compare_all<T, C: Codec<T>>(later: &mut [C], earlier: &mut [C], likeness: &mut Likeness) {
+    for index in (0..later.len().max(earlier.len())).take_while(|_| !C::PLAIN) {
+        compare_or_blank(later.get_mut(index), earlier.get_mut(index), likeness);
+    }
 }

@@ -7,8 +7,10 @@ use core::ops::{Range, RangeFrom, RangeTo, RangeToInclusive};
 use super::{Codec, Flat, HasBytes, Rebuilds, Scalar};
 use crate::RestoreError;
 use crate::model::arena::{Reader, Writer};
+use crate::model::cloning::Cloning;
 use crate::model::collection::Collection;
 use crate::model::error::Refusal;
+use crate::model::likeness::Likeness;
 use crate::model::shape::{Field, Form, Shape, Variant};
 use crate::model::table::Slot;
 
@@ -22,6 +24,21 @@ pub fn put<'a, T, C: Codec<T>>(value: &T, record: &'a mut [u8]) -> &'a mut [u8] 
 
 /// Saves a struct field by field. `C` is the tuple of the fields' codecs.
 pub struct Product<C>(C);
+
+/// The code grows as the cube of the number of fields, so a long tuple is only ever packed.
+macro_rules! clonable_if_short {
+    ([$($param:ident),*] $ty:ty, $t0:ident: $c0:ident, $t1:ident: $c1:ident, $t2:ident: $c2:ident, $t3:ident: $c3:ident, $($more:tt)+) => {};
+    ([] $($concrete:tt)*) => {};
+    ([$single:ident] $ty:ty, $t0:ident: $c0:ident, $t1:ident: $c1:ident) => {};
+    ([$($param:ident),*] $ty:ty, $($t:ident: $c:ident),*) => {
+        #[inline(always)]
+        fn if_clonable<W: Cloning<$ty>>(work: W) -> Option<W::Output> {
+            if_all_clonable!(
+                [$($param,)* $($c),*] [$($c: Codec<$t>,)*] work: $ty, [] [$($t: $c),*] => Some(work.run(Clone::clone_from))
+            )
+        }
+    };
+}
 
 macro_rules! product {
     ([$($param:ident),*] $ty:ty, $($new:ident)? { $($index:tt $field:tt: $t:ident by $c:ident),* } $build:tt) => {
@@ -77,9 +94,21 @@ macro_rules! product {
                         Form::Struct(&const {
                             Variant::new("", &const { [$(Field::new(stringify!($field), $c::shape)),*] })
                         }),
-                    )
+                    ).clone_exact(true)
                 }
             }
+
+            #[inline]
+            fn heap(value: &$ty) -> usize {
+                0 $(+ $c::heap(&value.$field))*
+            }
+
+            #[inline]
+            fn compare_kept(&mut self, earlier: &mut Self, likeness: &mut Likeness) {
+                $(self.0.$index.compare_kept(&mut earlier.0.$index, likeness);)*
+            }
+
+            clonable_if_short!([$($param),*] $ty, $($t: $c),*);
 
             #[inline]
             fn collections(value: &$ty, visit: &mut dyn FnMut(&dyn Collection)) {
@@ -111,7 +140,7 @@ macro_rules! tuples {
             }
         }
         impl<$($c: Flat),*> Flat for Product<($($c,)*)> {}
-        impl<D, F, $($c: HasBytes<D, F>),*> HasBytes<D, F> for Product<($($c,)*)> {}
+        impl<D, $($c: HasBytes<D>),*> HasBytes<D> for Product<($($c,)*)> {}
     };
 }
 

@@ -8,25 +8,46 @@ use bytemuck::Pod;
 
 use super::Codec;
 use crate::model::arena::Reader;
+use crate::model::cloning::{Cloning, Evidence, NotKnown};
 use crate::model::shape::{Field, Form, Shape, Variant};
 
 /// Saves a `Pod` type as its own memory.
+pub type AsPod = Memory<NotKnown>;
+
+/// Saves a `Pod` type as its own memory. `E` says whether it can cross threads.
 #[derive(Debug, Default)]
-pub struct AsPod;
+pub struct Memory<E>(E);
 
-self_contained!([] AsPod);
-has_bytes!([] AsPod);
+self_contained!([E] Memory<E>);
+has_bytes!([E] Memory<E>);
 
-impl<T: Pod> Codec<T> for AsPod {
+/// Whether every fourth float of a `T` is padding that holds anything, as in glam's `Vec3A`.
+#[inline(always)]
+fn has_unused_lanes<T>() -> bool {
+    let is_one_of = |name: &str| {
+        name.ends_with("::Vec3A") || name.ends_with("::Mat3A") || name.ends_with("::Affine3A")
+    };
+    align_of::<T>() == 16 && is_one_of(core::any::type_name::<T>())
+}
+
+#[inline(always)]
+fn clear_unused_lanes<T>(records: &mut [u8]) {
+    if has_unused_lanes::<T>() {
+        records.as_chunks_mut::<16>().0.iter_mut().for_each(|lanes| lanes[12..].fill(0));
+    }
+}
+
+impl<T: Pod, E: Evidence<T> + Default> Codec<T> for Memory<E> {
     const SIZE: usize = size_of::<T>();
     const FIXED: bool = true;
     const PLAIN: bool = true;
     const INERT: bool = true;
-    const RAW: bool = true;
+    const RAW: bool = align_of::<T>() != 16;
 
     #[inline(always)]
     fn pack(value: &T, record: &mut [u8]) {
         record.copy_from_slice(bytemuck::bytes_of(value));
+        clear_unused_lanes::<T>(record);
     }
 
     #[inline(always)]
@@ -35,17 +56,23 @@ impl<T: Pod> Codec<T> for AsPod {
     }
 
     fn shape() -> &'static Shape {
-        const { &Shape::of::<T>(size_of::<T>(), Form::Pod) }
+        const { &Shape::of::<T>(size_of::<T>(), Form::Pod).clone_exact(true) }
     }
 
     #[inline]
     fn pack_slice(values: &[T], records: &mut [u8]) {
         records.copy_from_slice(bytemuck::cast_slice(values));
+        clear_unused_lanes::<T>(records);
     }
 
     #[inline]
     fn restore_slice(values: &mut [T], records: &[u8]) {
         bytemuck::cast_slice_mut(values).copy_from_slice(records);
+    }
+
+    #[inline(always)]
+    fn if_clonable<W: Cloning<T>>(work: W) -> Option<W::Output> {
+        E::if_clonable(work)
     }
 }
 
@@ -79,8 +106,10 @@ macro_rules! numbers {
             }
 
             fn shape() -> &'static Shape {
-                const { &Shape::of::<$ty>(size_of::<$ty>(), Form::$form) }
+                const { &Shape::of::<$ty>(size_of::<$ty>(), Form::$form).clone_exact(true) }
             }
+
+            clonable!($ty);
 
             #[cfg(target_endian = "little")]
             #[inline(always)]
@@ -112,7 +141,7 @@ macro_rules! converted {
             const SIZE: usize = <Self as Codec<$raw>>::SIZE;
             const FIXED: bool = true;
             const PLAIN: bool = true;
-            const INERT: bool = size_of::<$ty>() == size_of::<$raw>() && !matches!($form, Form::Char);
+            const INERT: bool = size_of::<$ty>() == <Self as Codec<$ty>>::SIZE && !matches!($form, Form::Char);
 
             #[inline(always)]
             fn pack(value: &$ty, record: &mut [u8]) {
@@ -125,8 +154,10 @@ macro_rules! converted {
             }
 
             fn shape() -> &'static Shape {
-                const { &Shape::of::<$ty>(<Self as Codec<$ty>>::SIZE, $form).accepting(parses::<$ty>) }
+                const { &Shape::of::<$ty>(<Self as Codec<$ty>>::SIZE, $form).accepting(parses::<$ty>).clone_exact(true) }
             }
+
+            clonable!($ty);
         }
     )*};
 }
@@ -169,8 +200,14 @@ impl Codec<Duration> for Scalar {
     }
 
     fn shape() -> &'static Shape {
-        const { &Shape::of::<Duration>(12, Form::Struct(&DURATION)).accepting(parses::<Duration>) }
+        const {
+            &Shape::of::<Duration>(12, Form::Struct(&DURATION))
+                .accepting(parses::<Duration>)
+                .clone_exact(true)
+        }
     }
+
+    clonable!(Duration);
 }
 
 converted! {
@@ -192,7 +229,7 @@ nonzero! {
 }
 
 macro_rules! empty {
-    ($([$($generics:tt)*] $ty:ty = $value:expr;)*) => {$(
+    ($([$($generics:tt)*] $ty:ty = $value:expr $(, $clonable:ident)?;)*) => {$(
         leaf! { [$($generics)*] $ty => Scalar; }
 
         impl<$($generics)*> Codec<$ty> for Scalar {
@@ -210,14 +247,16 @@ macro_rules! empty {
             }
 
             fn shape() -> &'static Shape {
-                const { &Shape::of::<$ty>(0, Form::Struct(&const { Variant::new("", &[]) })) }
+                const { &Shape::of::<$ty>(0, Form::Struct(&const { Variant::new("", &[]) })).clone_exact(true) }
             }
+
+            $($clonable!($ty);)?
         }
     )*};
 }
 
 empty! {
-    [] () = ();
+    [] () = (), clonable;
     [] core::ops::RangeFull = ..;
     [T: ?Sized] PhantomData<T> = PhantomData;
 }

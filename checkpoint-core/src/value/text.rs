@@ -6,6 +6,7 @@ use alloc::string::String;
 
 use super::{Codec, pack_len, read_len, whole};
 use crate::model::arena::{Reader, Writer, same_slice};
+use crate::model::cloning::Cloning;
 use crate::model::shape::{Form, Shape};
 
 /// An owner of UTF-8 text.
@@ -17,6 +18,16 @@ pub trait Textual: AsRef<str> + Sized {
 
     fn assign(&mut self, text: &str) {
         *self = Self::from_text(text);
+    }
+
+    /// See [`Codec::heap`].
+    fn heap(&self) -> usize {
+        self.as_ref().len()
+    }
+
+    /// See [`Codec::if_clonable`].
+    fn if_clonable<W: Cloning<Self>>(_: W) -> Option<W::Output> {
+        None
     }
 }
 
@@ -31,9 +42,18 @@ impl Textual for String {
         self.clear();
         self.push_str(text);
     }
+
+    #[inline]
+    fn heap(&self) -> usize {
+        self.capacity()
+    }
+
+    clonable!(Self);
 }
 
 impl Textual for Box<str> {
+    clonable!(Self);
+
     fn from_text(text: &str) -> Self {
         text.into()
     }
@@ -86,7 +106,21 @@ impl<T: Textual> Codec<T> for Text {
     }
 
     fn shape() -> &'static Shape {
-        const { &Shape::of::<T>(4, Form::Text).accepting(|record| read_len(record) <= T::LIMIT) }
+        const {
+            &Shape::of::<T>(4, Form::Text)
+                .accepting(|record| read_len(record) <= T::LIMIT)
+                .clone_exact(true)
+        }
+    }
+
+    #[inline]
+    fn heap(value: &T) -> usize {
+        value.heap()
+    }
+
+    #[inline(always)]
+    fn if_clonable<W: Cloning<T>>(work: W) -> Option<W::Output> {
+        T::if_clonable(work)
     }
 
     #[inline]

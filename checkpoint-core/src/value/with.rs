@@ -8,10 +8,13 @@ use core::marker::PhantomData;
 use core::ops::RangeInclusive;
 
 use super::{Codec, Flat, HasBytes, ReadOnce, Rebuilds, whole};
+use crate::Checkpoint;
+#[cfg(doc)]
+use crate::Whole;
 use crate::model::arena::{Reader, Writer};
 use crate::model::error::Refusal;
+use crate::model::likeness::Likeness;
 use crate::model::shape::{Care, Shape};
-use crate::{Checkpoint, Whole};
 
 /// A getter and a setter for a `T` that cannot be copied, named in `#[checkpoint(with = ..)]`.
 ///
@@ -65,14 +68,16 @@ use crate::{Checkpoint, Whole};
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` does not say how to save `{T}`",
-    note = "write `impl With<{T}> for {Self}` with a getter and a setter, or implement `Convert`"
+    note = "name a type of your own that implements `With<{T}>`, with a getter and a setter, or `Convert<{T}>`"
 )]
 pub trait With<T = Self> {
-    /// What is saved.
-    type State: Whole;
+    /// What is saved: a [`Whole`] type, or for a field's tag also one that is only `Pod` or `Clone`.
+    type State;
 
     #[doc(hidden)]
     const CARE: Care = Care::UNSEEN.and(Care::VISIT);
+    #[doc(hidden)]
+    const IS_LOSSLESS: bool = false;
 
     /// Reads the state, at a save.
     fn get(value: &T) -> Self::State;
@@ -144,8 +149,12 @@ pub trait With<T = Self> {
     note = "implement `Convert<{T}>` for it; `With` is enough only for a field that stays in place, outside any `Vec`, `Option`, map or enum"
 )]
 pub trait Convert<T = Self> {
-    /// What is saved.
-    type State: Whole;
+    /// What is saved. See [`With::State`].
+    type State;
+
+    /// Whether the state holds all of a `T`, so that a copy of that will do as well.
+    #[doc(hidden)]
+    const IS_LOSSLESS: bool = false;
 
     /// Whether the state can only change through a `&mut T`. A pool then skips the objects that
     /// nobody wrote to.
@@ -162,6 +171,7 @@ pub trait Convert<T = Self> {
 impl<T, A: Convert<T>> With<T> for A {
     type State = A::State;
     const CARE: Care = Care { unseen: !A::PURE, ..Care::NONE };
+    const IS_LOSSLESS: bool = A::IS_LOSSLESS;
 
     #[inline]
     fn get(value: &T) -> A::State {
@@ -196,8 +206,9 @@ impl<T, A: Convert<T>> With<T> for A {
 #[derive(Debug)]
 pub struct As<S>(PhantomData<S>);
 
-impl<T: Copy + Into<S> + From<S>, S: Whole> Convert<T> for As<S> {
+impl<T: Copy + Into<S> + From<S>, S> Convert<T> for As<S> {
     type State = S;
+    const IS_LOSSLESS: bool = true;
     const PURE: bool = true;
 
     #[inline]
@@ -211,53 +222,53 @@ impl<T: Copy + Into<S> + From<S>, S: Whole> Convert<T> for As<S> {
     }
 }
 
-type StateCodec<A, T> = <<A as With<T>>::State as Checkpoint>::Codec;
-type StateOnce<A, T> = ReadOnce<<A as With<T>>::State, StateCodec<A, T>>;
-
-/// The codec of a `T` that is saved through `A`'s [`With`] or [`Convert`].
+/// The codec of a `T` that is saved through `A`'s [`With`] or [`Convert`]. `C` saves the state.
 ///
 /// See [`Checkpoint`] for an example.
-pub struct Via<A: With<T>, T = A>(StateCodec<A, T>);
+pub struct Via<A, T = A, C = <<A as With<T>>::State as Checkpoint>::Codec>(
+    C,
+    PhantomData<fn(&A, &T)>,
+);
 
-impl<A: With<T>, T> Default for Via<A, T> {
+impl<A, T, C: Default> Default for Via<A, T, C> {
     #[inline]
     fn default() -> Self {
-        Self(Default::default())
+        Self(C::default(), PhantomData)
     }
 }
 
-impl<A: With<T>, T> fmt::Debug for Via<A, T> {
+impl<A, T, C> fmt::Debug for Via<A, T, C> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Via").finish_non_exhaustive()
     }
 }
 
-impl<A: Convert<T>, T> Rebuilds<T> for Via<A, T> {}
-impl<A: With<T>, T> Flat for Via<A, T> {}
-impl<D, F, A: With<T>, T> HasBytes<D, F> for Via<A, T> where StateCodec<A, T>: HasBytes<D, F> {}
+impl<A: Convert<T>, T, C> Rebuilds<T> for Via<A, T, C> {}
+impl<A, T, C> Flat for Via<A, T, C> {}
+impl<D, A, T, C: HasBytes<D>> HasBytes<D> for Via<A, T, C> {}
 
-impl<A: With<T>, T> Via<A, T> {
+impl<A: With<T>, T, C: Codec<A::State>> Via<A, T, C> {
     #[inline]
     fn state(&self, record: &[u8], tail: &mut Reader<'_>) -> A::State {
-        whole(self.0.rebuild(StateOnce::<A, T>::record(record, tail), tail))
+        whole(self.0.rebuild(ReadOnce::<A::State, C>::record(record, tail), tail))
     }
 }
 
-impl<A: With<T>, T> Codec<T> for Via<A, T> {
-    const SIZE: usize = StateOnce::<A, T>::SIZE;
-    const FIXED: bool = StateCodec::<A, T>::PLAIN;
-    const PLAIN: bool = StateCodec::<A, T>::PLAIN;
+impl<A: With<T>, T, C: Codec<A::State> + Rebuilds<A::State>> Codec<T> for Via<A, T, C> {
+    const SIZE: usize = ReadOnce::<A::State, C>::SIZE;
+    const FIXED: bool = C::PLAIN;
+    const PLAIN: bool = C::PLAIN;
 
     #[inline]
     fn pack(value: &T, record: &mut [u8]) {
-        if Self::PLAIN {
-            StateCodec::<A, T>::pack(&A::get(value), record);
+        if C::PLAIN {
+            C::pack(&A::get(value), record);
         }
     }
 
     #[inline]
     fn save(&mut self, value: &T, out: &mut Writer) {
-        if !Self::PLAIN {
+        if !C::PLAIN {
             out.value(&mut self.0, &A::get(value));
         }
     }
@@ -276,8 +287,16 @@ impl<A: With<T>, T> Codec<T> for Via<A, T> {
         A::build(self.state(record, tail))
     }
 
+    fn compare_kept(&mut self, earlier: &mut Self, likeness: &mut Likeness) {
+        likeness.add_from(A::CARE.unseen, |inner| self.0.compare_kept(&mut earlier.0, inner));
+    }
+
     fn shape() -> &'static Shape {
-        const { &Shape::of::<T>(Self::SIZE, StateOnce::<A, T>::FORM).needing(A::CARE) }
+        const {
+            &Shape::of::<T>(Self::SIZE, ReadOnce::<A::State, C>::FORM)
+                .needing(A::CARE)
+                .clone_exact(A::IS_LOSSLESS)
+        }
     }
 }
 
@@ -307,6 +326,7 @@ macro_rules! each {
         impl<T, A: Convert<T>, $($generics)*> Convert<$ty> for Each<A> {
             type State = $state;
             const PURE: bool = A::PURE;
+            const IS_LOSSLESS: bool = A::IS_LOSSLESS;
 
             #[inline]
             fn to_state($from: &$ty) -> $state {

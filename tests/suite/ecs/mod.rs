@@ -160,10 +160,14 @@ fn rollback_ends_as_a_straight_run_does() {
     let mut session = builder.with_check_distance(7).start_synctest_session().unwrap();
     let advance = |world: &mut World, input: u8| play(world, &mut Rng::with_seed(input.into()));
     let (mut world, mut straight) = (empty(), empty());
+    let mut progress = rollback::Progress::default();
     for input in 0..=255 {
         session.add_local_input(0, input).unwrap();
         let requests = session.advance_frame().unwrap();
-        rollback::serve(requests, &mut world, |world, inputs| advance(world, inputs[0].0)).unwrap();
+        rollback::serve(requests, &mut progress, &mut world, |world, step| {
+            advance(world, step.inputs[0].0)
+        })
+        .unwrap();
         advance(&mut straight, input);
     }
     assert!(model(&world).len() > 10);

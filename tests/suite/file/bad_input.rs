@@ -275,11 +275,22 @@ fn a_recursive_serde_field_cannot_overflow_the_stack() {
     #[derive(Checkpoint)]
     #[checkpoint(alias = "Edited")]
     struct Game(#[checkpoint(with = checkpoint_core::Serde)] Chain);
-    #[derive(Checkpoint)]
-    struct Edited(#[checkpoint(with = checkpoint_core::Serde)] [[[u8; 32]; 32]; 32]);
 
-    let edited = file::to_bytes(&Edited([[[1; 32]; 32]; 32])).unwrap();
-    let error = file::from_bytes(&edited, &mut Game(Chain(None))).unwrap_err();
+    /// It writes a long chain, and reads any by skipping it.
+    #[derive(serde::Serialize, serde::Deserialize)]
+    struct Long(#[serde(deserialize_with = "skip")] Chain);
+    fn skip<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Chain, D::Error> {
+        input.deserialize_ignored_any(serde::de::IgnoredAny).map(|_| Chain(None))
+    }
+    #[derive(Checkpoint)]
+    struct Edited(#[checkpoint(with = checkpoint_core::Serde)] Long);
+
+    let chain = |links| (0..links).fold(Chain(None), |rest, _| Chain(Some(Box::new(rest))));
+    let edited = file::to_bytes(&Edited(Long(chain(3000)))).unwrap();
+    let error = file::from_bytes(&edited, &mut Game(chain(0))).unwrap_err();
     assert!(matches!(&error, Error::Incompatible { field, .. } if field == "Game.0"), "{error}");
-    assert!(file::to_bytes(&Game(Chain(Some(Box::new(Chain(None)))))).is_ok());
+    assert!(file::dump(&edited).unwrap().to_string().contains("Some(Some("));
+    assert!(
+        file::to_bytes(&Game(chain(3000))).is_err() && file::to_bytes(&Game(chain(50))).is_ok()
+    );
 }

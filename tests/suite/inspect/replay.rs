@@ -1,9 +1,13 @@
 //! Deliberately broken games, and their repairs.
 
 use std::collections::{BTreeMap, HashMap};
+use std::hash::{BuildHasherDefault, DefaultHasher};
+use std::rc::{Rc, Weak};
 
-use checkpoint_core::inspect::{Divergence, ReplayError, check_replay};
-use checkpoint_core::{Checkpoint, Convert, Pool, Registry};
+use checkpoint_core::inspect::{
+    Divergence, Replay, ReplayError, check_replay, check_replay_by_debug, check_replay_by_eq,
+};
+use checkpoint_core::{Checkpoint, Convert, History, Pool, Registry, Snapshot};
 use fastrand::Rng;
 
 use super::level::Level;
@@ -118,6 +122,9 @@ fn a_dependence_on_hash_map_order_is_found_and_an_ordered_map_passes() {
     let found = divergence(check_replay(&mut (HashMap::<_, _>::from_iter(threats()), 0), 5, aim));
     assert_eq!((found.frame, &*found.diff.changes()[0].path), (2, "1"));
 
+    let fixed = HashMap::<_, _, BuildHasherDefault<DefaultHasher>>::from_iter(threats());
+    assert_eq!(divergence(check_replay(&mut (fixed, 0), 5, aim)).replay, Replay::ReorderingMaps);
+
     let mut world = Registry::new();
     let tower = world.spawn((HashMap::<_, _>::from_iter(threats()), 0u8));
     let found =
@@ -125,4 +132,108 @@ fn a_dependence_on_hash_map_order_is_found_and_an_ordered_map_passes() {
     assert_eq!(found.frame, 2);
 
     assert_eq!(check_replay(&mut (BTreeMap::from_iter(threats()), 0), 5, aim), Ok(()));
+}
+
+#[test]
+fn a_reset_field_that_matters_is_named_first_and_a_snapshot_never() {
+    #[derive(Checkpoint)]
+    struct Player {
+        #[checkpoint]
+        height: u32,
+        deaths: u32,
+        #[checkpoint(reset)]
+        is_grounded: bool,
+        _flag: Snapshot<u8>,
+        _past: Option<History<u8>>,
+    }
+    let mut player =
+        Player { height: 0, deaths: 0, is_grounded: false, _flag: Snapshot::new(), _past: None };
+    let found = divergence(check_replay(&mut player, 5, |player, _| {
+        player.deaths += 1;
+        player.height += u32::from(player.is_grounded);
+        player.is_grounded = true;
+    }));
+    assert_eq!((found.replay, found.frame), (Replay::RestoringEachFrame, 1));
+    assert_eq!(found.suspects, ["Player.is_grounded", "Player.deaths"]);
+    assert!(
+        found.to_string().contains("`reset` fields that may be the cause: Player.is_grounded\n")
+    );
+}
+
+#[test]
+fn untagged_state_that_is_over_by_the_last_frame_is_found() {
+    #[derive(Checkpoint, Default)]
+    struct Gun {
+        #[checkpoint]
+        shots: u32,
+        is_hot: bool,
+    }
+    let found = divergence(check_replay(&mut Gun::default(), 10, |gun, frame| {
+        gun.shots += u32::from(frame == 3 && !gun.is_hot);
+        gun.is_hot = frame == 3;
+    }));
+    assert_eq!(
+        (found.replay, found.frame, found.suspects),
+        (Replay::RollingBackEachFrame, 3, vec!["Gun.is_hot".into()])
+    );
+}
+
+#[test]
+fn play_that_sees_a_held_object_is_found() {
+    #[derive(Checkpoint)]
+    struct Game(Pool<Torch>, u8, #[checkpoint(skip)] Weak<()>);
+    #[derive(Checkpoint)]
+    struct Torch(#[checkpoint(skip)] Rc<()>);
+
+    let light = Torch(Rc::new(()));
+    let mut game = Game(Pool::new(), 0, Rc::downgrade(&light.0));
+    game.0.spawn(light);
+    let found = divergence(check_replay(&mut game, 5, |game, frame| {
+        game.0.retain(|_| frame < 2);
+        game.1 += u8::from(game.2.upgrade().is_some());
+    }));
+    assert_eq!((found.replay, found.frame), (Replay::WithNoSnapshot, 2));
+}
+
+#[test]
+fn debug_and_eq_need_no_bytes_and_see_untagged_fields() {
+    #[derive(Checkpoint, Clone, Debug, PartialEq)]
+    struct Orc {
+        #[checkpoint(clone)]
+        rng: Rng,
+        #[checkpoint]
+        grudges: HashMap<(u8, String), char>,
+        #[checkpoint(reset)]
+        cache: Vec<usize>,
+        skin: &'static str,
+        anger: u32,
+    }
+    let orc = Orc {
+        rng: Rng::with_seed(1),
+        grudges: HashMap::new(),
+        cache: vec![],
+        skin: "green: {",
+        anger: 0,
+    };
+    let mut orcs = Pool::from_iter([orc]);
+    let step = |anger| {
+        move |orcs: &mut Pool<Orc>, frame| {
+            for mut orc in orcs.values_mut() {
+                let enemy = orc.rng.u8(..);
+                orc.grudges.insert((enemy, "\"a, b\"".into()), '}');
+                orc.cache.push(frame);
+                orc.anger += anger;
+            }
+        }
+    };
+    assert_eq!(check_replay_by_debug(&mut orcs, 20, step(0)), Ok(()));
+    assert_eq!(check_replay_by_eq(&mut orcs, 20, step(0)), Ok(()));
+
+    let found = divergence(check_replay_by_debug(&mut orcs, 20, step(1)));
+    assert!(
+        found.diff.to_string().ends_with("].anger: 1 -> 21\n") && found.diff.changes().len() == 1,
+        "{found}"
+    );
+    assert_eq!(found.suspects, ["Orc.anger", "Orc.skin", "Orc.cache"]);
+    assert_eq!(divergence(check_replay_by_eq(&mut orcs, 20, step(1))).frame, 0);
 }

@@ -147,7 +147,8 @@ fn compare<T: Portable>(
         problems.insert(lost(table.path, "the objects in"));
     }
 
-    let context = Context::new(body.root(), None, &migrations);
+    let mut context = Context::new(body.root(), None, &migrations);
+    context.is_made_up = true;
     let mut present = Writer::default();
     present.value(&mut T::Codec::default(), level);
     let base = Base { value: Value::root(root.schema, present.bytes()), rebuilt: false };

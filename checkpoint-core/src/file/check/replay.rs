@@ -3,7 +3,7 @@
 use super::CheckError;
 use crate::Portable;
 use crate::file::{Error, Format, Sharing};
-use crate::inspect::{Divergence, Dump, checksum};
+use crate::inspect::{Diff, Divergence, Replay, checksum, diff};
 
 impl<T: Portable, S: Sharing> Format<'_, T, S> {
     /// Checks that Continue really continues. It plays `frames` frames of two levels side by side. Before
@@ -47,17 +47,22 @@ impl<T: Portable, S: Sharing> Format<'_, T, S> {
             self.from_bytes(&bytes, &mut continued)?;
             step(&mut unbroken, frame);
             step(&mut continued, frame);
-            if let Some(dumps) = dumps_if_different(&unbroken, &continued)? {
-                return Err(CheckError::Diverged(Divergence::new(frame, &dumps, usize::MAX)));
+            if let Some(diff) = diff_if_different(&unbroken, &continued)? {
+                return Err(CheckError::Diverged(Divergence::new(
+                    Replay::FromFile,
+                    frame,
+                    diff,
+                    &continued,
+                )));
             }
         }
         Ok(())
     }
 }
 
-fn dumps_if_different<T: Portable>(a: &T, b: &T) -> Result<Option<[Dump; 2]>, Error> {
+fn diff_if_different<T: Portable>(a: &T, b: &T) -> Result<Option<Diff>, Error> {
     if checksum(a)? == checksum(b)? {
         return Ok(None);
     }
-    Ok(Some([Dump::of(a)?, Dump::of(b)?]))
+    Ok(Some(diff(a, b)?))
 }

@@ -60,6 +60,7 @@ fn combine(schema: &Schema, ty: usize, number: u8, all: &[Vec<Sample>]) -> Vec<S
         | Form::Pod
         | Form::Text
         | Form::Opaque
+        | Form::Document
         | Form::Collection
         | Form::Array(_, 0) => plain(&[]),
         Form::Array(element, len) => {

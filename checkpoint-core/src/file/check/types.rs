@@ -92,12 +92,16 @@ impl<'t, 'a> Builder<'_, 't, 'a> {
                     _ => Form::Float,
                 }
             }
-            "pod" | "serde" => {
+            "pod" | "serde" | "bytes" => {
                 input.expect("<")?;
                 name = input.name()?;
                 size = if word == "pod" { input.number()? } else { 0 };
                 input.expect(">")?;
-                if word == "pod" { Form::Pod } else { Form::Opaque }
+                match word {
+                    "pod" => Form::Pod,
+                    "serde" => Form::Document,
+                    _ => Form::Opaque,
+                }
             }
             "(" => {
                 let mut fields = Vec::new();

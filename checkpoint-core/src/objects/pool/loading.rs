@@ -92,28 +92,28 @@ impl<T: Checkpoint> Load for Pool<T> {
         if spot.is_new {
             for slot in slots {
                 match self.occupants.at(slot) {
-                    Some(_) => _ = self.column.fill(slot, &mut rest, false),
+                    Some(_) => self.column.fill(slot, &mut rest, None),
                     None => {
                         self.adopt(Spot { slot, ..spot }, whole(rest.rebuild(&T::Codec::default())))
                     }
                 }
                 if let Some(key) = self.occupants.at(slot).filter(|_| self.subscribers.any()) {
-                    self.subscribers.send(Event::Spawned(key.id));
+                    self.subscribers.announce_made(key.id);
                 }
             }
         } else {
             let compare = self.subscribers.any();
+            let announce = &mut |id| self.subscribers.send(Event::Changed(id));
             for slot in slots {
-                if let Some(id) = self.column.fill(slot, &mut rest, compare) {
-                    self.subscribers.send(Event::Changed(id));
-                }
+                self.column.fill(slot, &mut rest, compare.then_some(announce));
             }
         }
         *values = rest;
     }
 
     fn finish(&mut self) {
-        self.subscribers.finish_restore();
+        self.subscribers.finish_load([]);
+        self.was_loaded = true;
     }
 }
 
@@ -124,6 +124,8 @@ impl<T: Checkpoint> Holds<T> for Pool<T> {
 
     #[inline]
     fn adopt(&mut self, spot: Spot, object: T) {
-        self.column.put(spot.slot, self.occupants.admit(spot.slot), object);
+        let id = self.occupants.admit(spot.slot);
+        self.column.put(spot.slot, id, object);
+        self.subscribers.note_made(id);
     }
 }

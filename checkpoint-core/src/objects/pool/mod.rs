@@ -12,15 +12,17 @@ use crate::{AnyId, Checkpoint, Event, Events, Id, Mut, Watch};
 
 #[cfg(feature = "file")]
 mod loading;
+pub mod ordered;
 mod saving;
 
-/// Objects of one type that a checkpoint can bring back: a drop-in for a game's `Vec<Entity>`.
+/// Objects of one type that a checkpoint can bring back, each under an [`Id`].
 ///
 /// A destroyed object is gone from every query, but is not dropped while a snapshot could revive
 /// it, so its untagged fields need no saving. A save or restore takes time for the objects that
 /// were written to, not for the rest.
 ///
-/// A new object takes the lowest vacant slot, and iteration goes by slot.
+/// A new object takes the lowest vacant slot, and iteration goes by slot. A [`PoolVec`](crate::PoolVec)
+/// keeps the order of a `Vec`.
 ///
 /// ```
 /// use checkpoint_core::{Checkpoint, Pool, Snapshot};
@@ -49,6 +51,8 @@ pub struct Pool<T: Checkpoint> {
     /// An object's row is its slot.
     column: ObjectColumn<T>,
     subscribers: Subscribers,
+    /// Whether a file has been loaded over it, which a `PoolVec` has yet to follow.
+    was_loaded: bool,
 }
 
 impl<T: Checkpoint> Pool<T> {
@@ -66,6 +70,7 @@ impl<T: Checkpoint> Pool<T> {
             occupants: Occupants::new(),
             column: ObjectColumn::default(),
             subscribers: Subscribers::default(),
+            was_loaded: false,
         }
     }
 
@@ -305,6 +310,15 @@ impl<T: Checkpoint + fmt::Debug> fmt::Debug for Pool<T> {
         f.debug_map().entries(self).finish()
     }
 }
+
+/// Equal pools have equal objects under the same ids.
+impl<T: Checkpoint + PartialEq> PartialEq for Pool<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.iter().eq(other)
+    }
+}
+
+impl<T: Checkpoint + Eq> Eq for Pool<T> {}
 
 impl<T: Checkpoint> Index<Id<T>> for Pool<T> {
     type Output = T;

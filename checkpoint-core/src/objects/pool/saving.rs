@@ -58,8 +58,8 @@ impl<T: Checkpoint> Collection for Pool<T> {
         lend(&self.occupants, &self.column, mark, reader);
     }
 
-    fn reseed(&mut self) {
-        self.column.reseed();
+    fn reseed(&mut self, round: u8) {
+        self.column.reseed(round);
     }
 
     #[cfg(feature = "file")]

@@ -55,6 +55,7 @@ impl<S: Threads> RegistryOf<S> {
     /// To reach the rest of the registry from inside the loop, use [`for_each`](Self::for_each).
     #[inline]
     pub fn iter_mut<T: Checkpoint + 'static>(&mut self) -> IterMut<'_, T> {
+        self.take_back_strays();
         let typed = self.kind::<T>().and_then(|kind| self.typed_mut::<T>(kind));
         IterMut::new(
             typed

@@ -3,12 +3,12 @@
 use alloc::boxed::Box;
 use core::any::Any;
 
-use super::each::Loops;
+use super::each::{Loops, Strays};
 use crate::model::codec::Codec;
 use crate::model::id::Key;
 use crate::model::shape::Shape;
 use crate::objects::column::{AnyColumn, ObjectColumn};
-use crate::objects::occupants::{Departure, Vacancies};
+use crate::objects::occupants::{Departure, Occupants, Vacancies};
 use crate::store::raw::RawStore;
 use crate::{Checkpoint, Object, Transform};
 
@@ -16,6 +16,7 @@ pub struct Typed<T: Checkpoint> {
     pub column: ObjectColumn<T, Transform>,
     pub rows: Vacancies,
     pub loops: Loops,
+    pub strays: Strays<T>,
 }
 
 impl<T: Checkpoint> Typed<T> {
@@ -36,6 +37,8 @@ pub trait Kind: Any {
 
     fn raw(&mut self) -> &mut RawStore;
 
+    fn take_back_strays(&mut self, occupants: &Occupants) -> usize;
+
     #[cfg(feature = "file")]
     fn fillable(&self) -> &dyn super::loading::Fillable;
 
@@ -54,6 +57,10 @@ impl<T: Checkpoint + 'static> Kind for Typed<T> {
 
     fn parts(&mut self) -> (&mut dyn AnyColumn<Transform>, &mut Vacancies, &mut Loops) {
         (&mut self.column, &mut self.rows, &mut self.loops)
+    }
+
+    fn take_back_strays(&mut self, occupants: &Occupants) -> usize {
+        self.take_back_strays(occupants)
     }
 
     fn raw(&mut self) -> &mut RawStore {
@@ -152,7 +159,7 @@ macro_rules! threads {
 
         impl<T: Object<Codec: 'static $(+ $bound)*> + 'static $(+ $bound)*> Admits<T> for $name {
             fn new_kind() -> Self::Boxed {
-                Box::new(Typed::<T> { column: ObjectColumn::default(), rows: Vacancies::default(), loops: Loops::default() })
+                Box::new(Typed::<T> { column: ObjectColumn::default(), rows: Vacancies::default(), loops: Loops::default(), strays: Strays::default() })
             }
         }
     )*};

@@ -63,7 +63,7 @@ pub trait Fillable {
     fn check_file(&self, row: usize, saved: &[u8]) -> Result<(), Refusal>;
 
     /// See `ObjectColumn::fill`.
-    fn fill(&mut self, row: usize, values: &mut Reader<'_>, compare: bool) -> Option<AnyId>;
+    fn fill(&mut self, row: usize, values: &mut Reader<'_>, changed: Option<&mut dyn FnMut(AnyId)>);
 
     /// Fills the objects in `slots`, and notes in `changed`, if given, those that this changes.
     fn fill_listed(
@@ -92,8 +92,13 @@ impl<T: Checkpoint> Fillable for Typed<T> {
         self.column.check_file(row, saved)
     }
 
-    fn fill(&mut self, row: usize, values: &mut Reader<'_>, compare: bool) -> Option<AnyId> {
-        self.column.fill(row, values, compare)
+    fn fill(
+        &mut self,
+        row: usize,
+        values: &mut Reader<'_>,
+        changed: Option<&mut dyn FnMut(AnyId)>,
+    ) {
+        self.column.fill(row, values, changed);
     }
 
     fn fill_listed(
@@ -105,11 +110,10 @@ impl<T: Checkpoint> Fillable for Typed<T> {
     ) {
         // A copy of its own can stay in registers.
         let mut rest = values.clone();
-        for slot in slots.iter().map(|&slot| number(slot)) {
-            let id = self.column.fill(links[slot].row as usize, &mut rest, changed.is_some());
-            if let (Some(_), Some(changed)) = (id, &mut changed) {
-                changed.add(slot);
-            }
+        let compare = changed.is_some();
+        let note = &mut |id: AnyId| _ = changed.as_mut().map(|changed| changed.add(id.index()));
+        for &slot in slots {
+            self.column.fill(links[number(slot)].row as usize, &mut rest, compare.then_some(note));
         }
         *values = rest;
     }
@@ -262,9 +266,8 @@ impl<S: Threads> Load for RegistryOf<S> {
             (Some(_), Some(values)) => {
                 let row = self.links[spot.slot].row;
                 let compare = !spot.is_new && self.subscribers.any();
-                if let Some(id) = kind.fill(row as usize, values, compare) {
-                    self.subscribers.send(Event::Changed(id));
-                }
+                let announce = &mut |id| self.subscribers.send(Event::Changed(id));
+                kind.fill(row as usize, values, compare.then_some(announce));
             }
             (None, values) => {
                 let mut values = values.map_or(Reader::new(&[]), |values| values.clone());
@@ -274,7 +277,7 @@ impl<S: Threads> Load for RegistryOf<S> {
             }
         }
         if spot.is_new {
-            self.subscribers.send(Event::Spawned(self.occupant(spot.slot)));
+            self.subscribers.announce_made(self.occupant(spot.slot));
         }
     }
 
@@ -295,7 +298,9 @@ impl<S: Threads> Load for RegistryOf<S> {
     }
 
     fn finish(&mut self) {
-        self.subscribers.finish_restore();
+        let moved = self.scratch.moved.iter().filter_map(|slot| self.occupants.at(slot));
+        self.subscribers.finish_load(moved.map(|key| key.id));
+        self.scratch.moved.clear();
     }
 }
 
@@ -327,5 +332,6 @@ impl<T: Checkpoint + 'static, S: Admits<T>> Holds<T> for RegistryOf<S> {
         let typed = self.typed_mut::<T>(kind).expect("made for this type");
         let row = typed.put(spot.row, id, object);
         self.enter(spot.slot, kind as usize, row);
+        self.subscribers.note_made(id);
     }
 }

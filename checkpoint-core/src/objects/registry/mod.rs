@@ -10,6 +10,7 @@ mod place;
 mod saving;
 mod walk;
 
+use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::any::{Any, TypeId};
 use core::fmt;
@@ -76,7 +77,9 @@ pub struct RegistryOf<S: Threads> {
     kind_of: HashMap<TypeId, u32>,
     subscribers: Subscribers,
     /// How many `for_each` loops are running.
-    loops_running: u32,
+    loops_running: usize,
+    /// Each running loop has a clone, by which it knows the registry.
+    identity: Arc<()>,
     scratch: Scratch,
 }
 
@@ -98,6 +101,7 @@ impl<S: Threads> RegistryOf<S> {
             kind_of: HashMap::default(),
             subscribers: Subscribers::default(),
             loops_running: 0,
+            identity: Arc::default(),
             scratch: Scratch::default(),
         };
         registry.take_slot();

@@ -103,7 +103,14 @@ impl<S: Threads> RegistryOf<S> {
                     subscribers.send(Event::Revived(id));
                 }
             });
+            // So has any survivor that is under one, even if its last parent had the same slot.
+            for parent in scratch.chosen.iter() {
+                for child in links.children(Some(parent as u32)) {
+                    scratch.moved.add(child as usize);
+                }
+            }
             scratch.moved.iter().filter_map(id).for_each(|id| subscribers.send(Event::Changed(id)));
+            scratch.moved.clear();
         }
     }
 
@@ -183,6 +190,7 @@ impl<S: Threads> Collection for RegistryOf<S> {
     }
 
     fn owns(&mut self, handle: &Handle) -> bool {
+        self.take_back_strays();
         self.occupants.timeline.get_mut().owns(handle)
     }
 
@@ -211,9 +219,9 @@ impl<S: Threads> Collection for RegistryOf<S> {
         self.lend_table(mark, reader);
     }
 
-    fn reseed(&mut self) {
+    fn reseed(&mut self, round: u8) {
         for kind in &mut self.kinds {
-            S::open_mut(kind).column_mut().reseed();
+            S::open_mut(kind).column_mut().reseed(round);
         }
     }
 

@@ -1,7 +1,9 @@
 //! What generated code uses. Not part of the API.
 
 mod probe;
+mod scale;
 
+pub use alloc::boxed::Box;
 pub use core::marker::PhantomData;
 pub use core::prelude::v1::{Clone, Default, None, Ok, Option, Result, Some, Sync};
 pub use core::primitive::{bool, u8, usize};
@@ -10,20 +12,24 @@ pub use core::primitive::{bool, u8, usize};
 pub use inventory;
 
 pub use self::probe::*;
+pub use self::scale::Scale;
 pub use crate::model::arena::{Reader, Writer};
+pub use crate::model::cloning::{Cloning, Evidence};
 use crate::model::collection::Collection;
 pub use crate::model::error::Refusal;
+pub use crate::model::likeness::Likeness;
 pub use crate::model::refusals::HasNoUntaggedField;
 pub use crate::model::shape::{Care, Field, Form, Shape, Variant, tag_size};
 pub use crate::value::branchless::{Bin, payload, put_either, put_payload, suits};
 #[cfg(feature = "inventory")]
 pub use crate::value::derived::Derived;
 pub use crate::value::derived::list_derived;
+pub use crate::value::listed::{Case, Listed, Lists, OneOf, case_shape, listed_as_whole};
 pub use crate::value::{
-    AsClone, AsCopy, Codec, Flat, HasBytes, Known, Rebuilds, Scalar, Via, With, forget, pack_each,
-    put, restore_each, whole,
+    AsClone, AsCopy, Asset, Codec, Cosmetic, Flat, HasBytes, Known, Rebuilds, Scalar, Via, With,
+    forget, pack_each, put, restore_each, whole,
 };
-pub use crate::{Checkpoint, Convert, Each, RestoreError};
+pub use crate::{Assets, Checkpoint, Convert, Each, RestoreError, Whole};
 
 pub type Visit<'a> = dyn FnMut(&dyn Collection) + 'a;
 pub type VisitMut<'a> = dyn FnMut(&mut dyn Collection) + 'a;
@@ -36,6 +42,23 @@ pub trait HasDefault: Default {}
 
 #[diagnostic::do_not_recommend]
 impl<T: Default> HasDefault for T {}
+
+#[cfg(feature = "serde")]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` lacks `Clone`, `Serialize` or `Deserialize`",
+    note = "derive all three; or, if it only lacks `Clone`, tag the field `#[checkpoint(with = Serde)]`"
+)]
+pub trait HasSerde: Clone + serde::Serialize + serde::de::DeserializeOwned {}
+
+#[cfg(feature = "serde")]
+#[diagnostic::do_not_recommend]
+impl<T: Clone + serde::Serialize + serde::de::DeserializeOwned> HasSerde for T {}
+
+#[cfg(not(feature = "serde"))]
+#[diagnostic::on_unimplemented(
+    message = "`#[checkpoint(serde)]` needs the `serde` feature of `checkpoint-core`"
+)]
+pub trait HasSerde {}
 
 #[inline(always)]
 pub fn default<T: HasDefault>() -> T {

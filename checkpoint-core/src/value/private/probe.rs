@@ -4,19 +4,24 @@
 //! *kind* of saving the type allows, as a constant, and [`Pick`] turns that into a codec. A type
 //! that allows none gets a codec too, so that [`Valid`] alone reports the mistake, once.
 
+use alloc::boxed::Box;
+use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::marker::PhantomData;
 
 use bytemuck::Pod;
 
-use crate::Checkpoint;
+use super::HasSerde;
 use crate::model::arena::Reader;
+use crate::model::cloning::{Clonable, Cloning, Evidence, IsClonable};
+use crate::model::id::IdCodec;
 use crate::model::refusals::RewoundByClone;
 use crate::model::shape::{Form, Shape};
 use crate::value::{
-    Accepts, Array, AsClone, AsCopy, AsPod, Codec, Container, Contains, Flat, Growable, HasBytes,
-    Known, Rebuilds, SharedCell, Via, With,
+    Accepts, Array, AsClone, AsCopy, AsPod, Asset, Codec, Compared, Container, Contains, Cosmetic,
+    Flat, Growable, HasBytes, Kept, Known, Memory, Rebuilds, SharedCell, Via, With,
 };
+use crate::{Assets, Checkpoint, Whole};
 
 pub const CONTAINER: u8 = 0;
 pub const OWN: u8 = 1;
@@ -33,11 +38,35 @@ const WITH: u8 = 9;
 const NOT_WITH: u8 = 10;
 /// An array that may be too long to keep its elements' codecs inline.
 pub const LONG_ARRAY: u8 = 11;
+const SHARABLE_POD: u8 = 12;
+const COMPARED: u8 = 13;
+/// A `with` type whose state is not `Checkpoint`.
+const WITH_POD: u8 = 14;
+const WITH_CLONE: u8 = 15;
+const WITH_BAD_STATE: u8 = 16;
+const COSMETIC: u8 = 17;
+const NOT_COSMETIC: u8 = 18;
+/// For these two, the node's `Items` has the keys.
+const ASSET: u8 = 19;
+const NOT_ASSET: u8 = 20;
+/// An `Id` whose type of object is known to borrow nothing.
+const ID: u8 = 21;
+pub const SERDE: u8 = 22;
+#[cfg(feature = "serde")]
+const SHARABLE_SERDE: u8 = 23;
+const NOT_SERDE: u8 = 24;
+const UNSHARED_COMPARED: u8 = 25;
 
-/// The first stages of the probes for `clone`, `pointer` and `with` fields.
+/// The first stages of the probes for fields with those tags.
 pub const CLONE_PROBE: u8 = 10;
-pub const POINTER_PROBE: u8 = 11;
+pub const CLONE_ALWAYS_PROBE: u8 = 12;
+pub const POINTER_PROBE: u8 = 13;
 pub const WITH_PROBE: u8 = 20;
+pub const COSMETIC_PROBE: u8 = 50;
+pub const ASSET_PROBE: u8 = 60;
+pub const SERDE_PROBE: u8 = 80;
+/// The first stage of a probe that asks whether a derived type can be cloned with no effect on the game.
+pub const CLONABLE_PROBE: u8 = 70;
 /// The first stage of a probe that only asks whether a type is `Pod`.
 pub const POD_PROBE: u8 = 40;
 /// The first stage of a probe that only has to get the `Rebuilds` and `Flat` markers right. It
@@ -79,16 +108,37 @@ macro_rules! nodes {
 nodes! {
     CONTAINER [I: Pick, T: Contains<I::Codec>] => T::Codec, valid if [I: Pick + Valid, T: Accepts<I::Codec>];
     OWN [T: Checkpoint] => T::Codec, valid if [];
+    ID [] => IdCodec<IsClonable>, valid if [];
     POD [] => AsPod, valid if [];
-    COPY [T: Sized] => AsCopy<T>, valid if [];
+    SHARABLE_POD [] => Memory<IsClonable>, valid if [];
+    COPY [T: Sized] => Kept<T, false, IsClonable>, valid if [];
+    COMPARED [T: Sized] => Compared<T, Arc<T>>, valid if [];
+    UNSHARED_COMPARED [T: Sized] => Compared<T, Box<T>>, valid if [];
+    NOT_SERDE [] => Missing, valid if [T: HasSerde];
+    COSMETIC [T: Sized] => Cosmetic<T>, valid if [];
+    NOT_COSMETIC [] => Missing, valid if [T: Clone + Default];
+    ASSET [T: Sized] => Asset<I, T>, valid if [];
+    NOT_ASSET [] => Missing, valid if [T: Clone, I: Assets<T>];
     MISSING [] => Missing, valid if [T: Checkpoint];
     GIVEN [] => I, valid if [];
     CLONE [T: Sized] => AsClone<T>, valid if [];
     NOT_CLONE [] => Missing, valid if [T: Clone];
     CLONED_POINTER [] => Missing, valid if [T: RewoundByClone];
-    WITH [T: Sized, I: With<T>] => Via<I, T>, valid if [];
+    WITH [T: Sized, I: With<T, State: Checkpoint>] => Via<I, T>, valid if [];
+    WITH_POD [T: Sized] => Via<I, T, AsPod>, valid if [];
+    WITH_CLONE [T: Sized, I: With<T>] => Via<I, T, AsCopy<I::State>>, valid if [];
+    WITH_BAD_STATE [] => Missing, valid if [T: Sized, I: With<T, State: Whole>];
     NOT_WITH [] => Missing, valid if [T: Sized, I: With<T>];
 }
+
+#[cfg(feature = "serde")]
+nodes! {
+    SERDE [T: Sized] => crate::value::Serialized<T, crate::model::cloning::NotKnown>, valid if [];
+    SHARABLE_SERDE [T: Sized] => crate::value::Serialized<T, IsClonable>, valid if [];
+}
+
+#[cfg(not(feature = "serde"))]
+nodes! { SERDE [] => Missing, valid if []; }
 
 impl<T, const N: usize, I: Pick> Pick for Node<[T; N], LONG_ARRAY, (I,)> {
     type Codec = Array<I::Codec, Vec<I::Codec>>;
@@ -118,7 +168,7 @@ pub struct Missing;
 
 impl<T> Rebuilds<T> for Missing {}
 impl Flat for Missing {}
-impl<D, F> HasBytes<D, F> for Missing {}
+impl<D> HasBytes<D> for Missing {}
 
 impl<T> Codec<T> for Missing {
     const SIZE: usize = 0;
@@ -134,6 +184,33 @@ impl<T> Codec<T> for Missing {
     fn shape() -> &'static Shape {
         const { &Shape::of::<T>(0, Form::Kept(&[])) }
     }
+}
+
+pub trait IsId {}
+impl<T: ?Sized> IsId for crate::model::id::Id<T> {}
+
+/// Marks a type with a `Drop` of its own, which would notice a clone.
+pub trait HasDrop {}
+
+#[expect(drop_bounds, reason = "the impl itself is what is asked about")]
+impl<T: ?Sized + Drop> HasDrop for T {}
+
+impl<T: Clonable> Evidence<T> for Answer<CLONE> {
+    #[inline(always)]
+    fn if_clonable<W: Cloning<T>>(work: W) -> Option<W::Output> {
+        IsClonable::if_clonable(work)
+    }
+}
+
+impl<T> Evidence<T> for Answer<MISSING> {
+    #[inline(always)]
+    fn if_clonable<W: Cloning<T>>(_: W) -> Option<W::Output> {
+        None
+    }
+}
+
+pub const fn is_clonable(answer: u8) -> bool {
+    answer == CLONE
 }
 
 /// A probe's answer, as a type.
@@ -174,11 +251,13 @@ macro_rules! stages {
 
 stages! {
     0 -> 1: [T: Container<Items>] => CONTAINER;
-    1 -> 2: [T: Checkpoint] => OWN;
-    2 -> 3: [T: Known] => MISSING;
-    3 -> 4: [T: Pod] => POD;
-    4 -> 5: [T: Copy + Send + Sync] => COPY;
-    5: [] => MISSING;
+    1 -> 2: [T: IsId] => ID;
+    2 -> 3: [T: Checkpoint] => OWN;
+    3 -> 4: [T: Known] => MISSING;
+    4 -> 5: [T: Pod + Send + Sync] => SHARABLE_POD;
+    5 -> 6: [T: Pod] => POD;
+    6 -> 7: [T: Copy + Send + Sync] => COPY;
+    7: [] => MISSING;
 
     30 -> 31: [T: Growable] => MISSING;
     31 -> 32: [T: Container<Items>] => CONTAINER;
@@ -187,12 +266,38 @@ stages! {
     34: [] => MISSING;
 
     10 -> 11: [T: SharedCell] => CLONED_POINTER;
-    11 -> 12: [T: Clone] => CLONE;
-    12: [] => NOT_CLONE;
+    11 -> 15: [T: Clonable + PartialEq] => COMPARED;
+    15 -> 13: [T: Clone + PartialEq] => UNSHARED_COMPARED;
+    12 -> 13: [T: SharedCell] => CLONED_POINTER;
+    13 -> 14: [T: Clone] => CLONE;
+    14: [] => NOT_CLONE;
 
-    20 -> 21: [T: Sized, Items: With<T>] => WITH;
-    21: [] => NOT_WITH;
+    20 -> 21: [T: Sized, Items: With<T, State: Whole>] => WITH;
+    21 -> 22: [T: Sized, Items: With<T, State: Pod>] => WITH_POD;
+    22 -> 23: [T: Sized, Items: With<T, State: Clone>] => WITH_CLONE;
+    23 -> 24: [T: Sized, Items: With<T>] => WITH_BAD_STATE;
+    24: [] => NOT_WITH;
+
+    50 -> 51: [T: Clone + Default] => COSMETIC;
+    51: [] => NOT_COSMETIC;
+
+    60 -> 61: [T: Clone, Items: Assets<T>] => ASSET;
+    61: [] => NOT_ASSET;
+
+    70 -> 71: [T: HasDrop] => MISSING;
+    71 -> 72: [T: Clonable] => CLONE;
+    72: [] => MISSING;
 
     40 -> 41: [T: Pod] => POD;
     41: [] => MISSING;
 }
+
+#[cfg(feature = "serde")]
+stages! {
+    80 -> 81: [T: HasSerde + Clonable] => SHARABLE_SERDE;
+    81 -> 82: [T: HasSerde] => SERDE;
+    82: [] => NOT_SERDE;
+}
+
+#[cfg(not(feature = "serde"))]
+stages! { 80: [] => NOT_SERDE; }
