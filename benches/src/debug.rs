@@ -3,6 +3,7 @@
 use checkpoint_core::{History, Pool, Snapshot};
 
 use crate::entity::{Entity, Scene, array, entities};
+use crate::families::{Flat, build, play_list};
 use crate::harness::{duration, header, row, time, time_after};
 use crate::vectors::{clone_from, ours};
 
@@ -15,8 +16,13 @@ pub fn run() {
     let ([save, restore], [cloned, _]) =
         (ours(&mut array::<SIZE>(), |_| {}), clone_from(&mut plain, |_| {}));
     let change = |scene: &mut Scene<_>| scene.change(1);
+    let flat = || build::<Vec<Flat>, Flat>(SIZE);
+    let [flat, flat_cloned] = [ours(&mut flat(), play_list), clone_from(&mut flat(), play_list)]
+        .map(|times| times.iter().sum());
     let rows = [
-        ("Save an array", save),
+        ("Save and restore a `Vec` of flat `Copy` entities", flat),
+        ("`clone_from` of the same, both ways", flat_cloned),
+        ("Save an array of entities with untagged fields", save),
         ("Restore it", restore),
         ("`clone_from` of the same", cloned),
         ("bitcode, encoding the same", time(|| buffer.encode(&plain).len())),

@@ -1,7 +1,7 @@
 //! The object that most tables use: 70 tagged bytes among 48 untagged ones.
 
 use bevy_reflect::Reflect;
-use checkpoint_core::{AnyId, Checkpoint, Id, Pool, Registry};
+use checkpoint_core::{AnyId, Checkpoint, Id, Pool, Registry, Snapshot};
 use fastrand::Rng;
 use rkyv::with::Skip;
 
@@ -77,6 +77,26 @@ tagged! {
     frame: u16, cooldown: f32, flags: u8, leader: Option<u32>, seed: u32
 }
 
+impl Ai {
+    /// As in a game, most of a crowd is doing the same thing.
+    pub fn random(rng: &mut Rng) -> Self {
+        match rng.u8(..20) {
+            0 => Self::Idle,
+            1 => Self::Attack { timer: rng.f32(), target: rng.u32(..) },
+            _ => Self::Patrol { waypoint: rng.u16(..) },
+        }
+    }
+}
+
+/// Plays a frame in which all of them move, and one in fifty makes up its mind anew.
+pub fn play(level: &mut [Entity]) {
+    let rng = &mut Rng::with_seed(level[0].position[0].to_bits().into());
+    level.iter_mut().for_each(Entity::advance);
+    for _ in 0..level.len() / 50 {
+        level[rng.usize(..level.len())].ai = Ai::random(rng);
+    }
+}
+
 impl Entity {
     pub fn random(rng: &mut Rng) -> Self {
         Self {
@@ -87,16 +107,12 @@ impl Entity {
             hp: rng.i32(..100),
             bounds: [1.0; 6],
             alive: rng.bool(),
-            ai: [
-                Ai::Idle,
-                Ai::Patrol { waypoint: rng.u16(..) },
-                Ai::Attack { timer: rng.f32(), target: rng.u32(..) },
-            ][rng.usize(..3)],
+            ai: Ai::random(rng),
             frame: rng.u16(..),
             sounds: [7; 2],
             cooldown: rng.f32(),
             flags: rng.u8(..),
-            leader: rng.bool().then(|| rng.u32(..)),
+            leader: (rng.u8(..10) == 0).then(|| rng.u32(..)),
             seed: rng.u32(..),
         }
     }
@@ -199,6 +215,13 @@ impl<L: Level> Scene<L> {
     pub fn new(count: usize) -> Self {
         let (level, ids) = L::build(count);
         Self { level, ids, scatter: Scatter::new(count) }
+    }
+
+    /// A second snapshot, such as the level's start, which stays alive beside the one that is timed.
+    pub fn pin(&mut self) -> Snapshot<L> {
+        let start = Snapshot::of(&self.level);
+        self.change(1);
+        start
     }
 
     /// Moves a scattered `percent` of the objects.

@@ -31,14 +31,17 @@ pub fn typical(samples: &mut [f64]) -> f64 {
     middle.iter().sum::<f64>() / middle.len() as f64
 }
 
-/// The nanoseconds that one call of `work` takes.
-pub fn once<R>(work: impl FnOnce() -> R) -> f64 {
+/// The nanoseconds that one call of `work` takes, and its result.
+pub fn timed<R>(work: impl FnOnce() -> R) -> (f64, R) {
     let overhead = *OVERHEAD;
     let start = Instant::now();
     let result = black_box(work());
-    let nanos = start.elapsed().as_nanos() as f64;
-    drop(result);
-    nanos - overhead
+    (start.elapsed().as_nanos() as f64 - overhead, result)
+}
+
+/// The same, without the result, which is dropped afterwards.
+pub fn once<R>(work: impl FnOnce() -> R) -> f64 {
+    timed(work).0
 }
 
 /// The typical value of `sample`, over 40 ms and at least five calls, after two to warm up.

@@ -9,11 +9,12 @@ use crate::vectors;
 fn speed<L: Level, const N: usize>() {
     let size = N;
     let (copy, vector) =
-        (memcpy(size * L::TRACKED), vectors::ours(&mut array::<N>(), vectors::shuffle));
+        (memcpy(size * L::TRACKED), vectors::ours(&mut array::<N>(), vectors::play_array));
     let mut cells =
         [0, 1].map(|work| vec![L::NAME.into(), count(size), ["save", "restore"][work].into()]);
     for percent in [1, 10, 100] {
         let (scene, mut flag) = (&mut Scene::<L>::new(size), Snapshot::new());
+        let _start = scene.pin();
         let save =
             time_after(scene, |scene| scene.change(percent), |scene| flag.save(&scene.level));
         let restore = time_after(

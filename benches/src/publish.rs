@@ -7,21 +7,20 @@ use std::{fs, io};
 const END: &str = "<!-- end -->";
 
 /// Each bar: its label, then a table, the cells that its row starts with, and its column.
-const BARS: [(&str, &str, &[&str], &str); 8] = [
-    ("Save everything, against bitcode", "vectors", &["10k", "save"], "bitcode"),
-    ("Save everything, against rkyv", "vectors", &["10k", "save"], "rkyv"),
-    ("Restore everything, against bitcode", "vectors", &["10k", "restore"], "bitcode"),
-    ("Restore everything, against rkyv", "vectors", &["10k", "restore"], "rkyv"),
-    ("Save everything, against Clone", "vectors", &["10k", "save"], "`Clone`"),
+const BARS: [(&str, &str, &[&str], &str); 9] = [
+    ("A Vec of flat entities, against bitcode", "families", &[FLAT, "10k"], "bitcode"),
+    ("The same, against clone_from", "families", &[FLAT, "10k"], "`clone_from`"),
+    ("A hash map, against bitcode", "families", &[MAP, "10k"], "bitcode"),
+    ("The same, against clone_from", "families", &[MAP, "10k"], "`clone_from`"),
+    ("Save entities with assets, against clone_from", "vectors", &["10k", "save"], "`clone_from`"),
     ("Save a pool, 1% changed, against memcpy", "pools", &["`Pool`", "10k", "save"], "memcpy"),
     ("Restore it, against memcpy", "pools", &["`Pool`", "10k", "restore"], "memcpy"),
-    (
-        "Roll back, 1% changed, against clone_from",
-        "rollback",
-        &["10k", "1%"],
-        "Ring of `clone_from`",
-    ),
+    ("Roll back, 1% changed, against clone_from", "rollback", &["10k", "1%"], RING),
+    ("Roll back, 25% changed, against clone_from", "rollback", &["10k", "25%"], RING),
 ];
+const FLAT: &str = "Flat `Copy` entities";
+const MAP: &str = "`HashMap` of numbers";
+const RING: &str = "Ring of `clone_from`";
 
 /// The place of a table in `text`, between its marks.
 fn section(text: &str, name: &str) -> Option<std::ops::Range<usize>> {

@@ -3,6 +3,7 @@
 use checkpoint_core::{Checkpoint, Pool, Snapshot};
 
 use crate::entity::{Entity, Scatter, Scene, array, entities};
+use crate::families::{Flat, build};
 use crate::harness::{count, duration, each_size, header, median, once, ratio, row};
 
 /// Times the saves and the restore alone. `change` plays one frame.
@@ -39,6 +40,7 @@ pub fn run() {
         "`Pool`",
         "Ring of packed copies",
         "Ring of `clone_from`",
+        "A `Vec` of flat entities, against its own ring",
     ]);
     each_size!(compare);
     println!();
@@ -72,12 +74,24 @@ fn compare<const N: usize>() {
             Vec::clone_from,
             |slot, level| level.clone_from(slot),
         );
+        let flat = || build::<Vec<Flat>, Flat>(size);
+        let mut change = |level: &mut Vec<Flat>| {
+            scatter.pick(percent).iter().for_each(|&index| level[index].hp ^= 1)
+        };
+        let flat_own = rollback(&mut flat(), ring(), &mut change, Snapshot::save, |slot, level| {
+            slot.restore(level).unwrap()
+        });
+        let flat_cloned =
+            rollback(&mut flat(), Default::default(), change, Vec::clone_from, |slot, level| {
+                level.clone_from(slot)
+            });
         row([
             count(size),
             format!("{percent}%"),
             duration(own),
             ratio(packed, own),
             ratio(cloned, own),
+            ratio(flat_cloned, flat_own),
         ]);
     }
 }

@@ -7,41 +7,45 @@ use rkyv::rancor::Panic;
 use rkyv::ser::allocator::Arena;
 use rkyv::util::AlignedVec;
 
-use crate::entity::{Entity, TRACKED, array, entities};
+use crate::entity::{Entity, TRACKED, array, entities, play};
 use crate::harness::{
-    count, duration, each_size, header, median, memcpy, once, ratio, row, typical,
+    count, duration, each_size, header, median, memcpy, once, ratio, row, timed, typical,
 };
 
 /// The nanoseconds of a save and of a restore.
 pub type Times = [f64; 2];
 
-/// Times both on `state`, which is disturbed before every save.
-fn both<T: ?Sized, S>(
+/// Times both on `state`, which plays a frame before each.
+pub fn both<T: ?Sized, S>(
     state: &mut T,
-    disturb: fn(&mut T),
+    play: fn(&mut T),
     mut saved: S,
-    save: impl Fn(&mut S, &T),
+    save: impl Fn(&mut S, &T) -> f64,
     restore: impl Fn(&mut S, &mut T) -> f64,
 ) -> Times {
     let mut restores = Vec::new();
     let save = median(|| {
-        disturb(state);
-        let time = once(|| save(&mut saved, state));
+        play(state);
+        let time = save(&mut saved, state);
+        play(state);
         restores.push(restore(&mut saved, state));
         time
     });
     [save, typical(&mut restores)]
 }
 
-/// Saving the same entities over and over would let the processor learn their variants by heart.
-pub fn shuffle<const N: usize>(level: &mut Box<[Entity; N]>) {
-    fastrand::shuffle(&mut level[..]);
+pub fn play_array<const N: usize>(level: &mut Box<[Entity; N]>) {
+    play(&mut level[..]);
 }
 
-pub fn ours<T: Checkpoint>(state: &mut T, disturb: fn(&mut T)) -> Times {
-    both(state, disturb, Snapshot::new(), Snapshot::save, |flag, state| {
-        once(|| flag.restore(state).unwrap())
-    })
+pub fn ours<T: Checkpoint>(state: &mut T, play: fn(&mut T)) -> Times {
+    both(
+        state,
+        play,
+        Snapshot::new(),
+        |flag, state| once(|| flag.save(state)),
+        |flag, state| once(|| flag.restore(state).unwrap()),
+    )
 }
 
 /// Writes `$value` into `$buffer`, reusing it and `$arena`.
@@ -60,8 +64,8 @@ macro_rules! rkyv_save {
 pub(crate) use rkyv_save;
 
 #[expect(clippy::ptr_arg, reason = "the peers save a `Vec`")]
-fn shuffle_vec(level: &mut Vec<Entity>) {
-    fastrand::shuffle(level);
+fn play_vec(level: &mut Vec<Entity>) {
+    play(level);
 }
 
 /// The archive is validated outside the timing, as if it were trusted.
@@ -69,9 +73,9 @@ fn rkyv(level: &mut Vec<Entity>) -> Times {
     let saved = (AlignedVec::<16>::new(), Arena::new());
     both(
         level,
-        shuffle_vec,
+        play_vec,
         saved,
-        |(buffer, arena), level| rkyv_save!(level, *buffer, arena),
+        |(buffer, arena), level| once(|| rkyv_save!(level, *buffer, arena)),
         |(buffer, _), level| {
             let archive = rkyv::access::<rkyv::Archived<Vec<Entity>>, Panic>(buffer).unwrap();
             once(|| {
@@ -85,21 +89,26 @@ fn rkyv(level: &mut Vec<Entity>) -> Times {
     )
 }
 
+/// Its buffers are warm, and its in-place restore goes through a `Vec` whose freeing is not timed.
 fn bitcode(level: &mut Vec<Entity>) -> Times {
-    let saved = (bitcode::Buffer::new(), bitcode::Buffer::new());
+    let saved = (bitcode::Buffer::new(), bitcode::Buffer::new(), Vec::new());
     both(
         level,
-        shuffle_vec,
+        play_vec,
         saved,
-        |(encoder, _), level| _ = encoder.encode(level),
-        |(encoder, decoder), level| {
-            let bytes = encoder.encode(level);
+        |(encoder, _, bytes), level| {
+            let (time, encoded) = timed(|| encoder.encode(level));
+            encoded.clone_into(bytes);
+            time
+        },
+        |(_, decoder, bytes), level| {
             once(|| {
                 let saved: Vec<Entity> = decoder.decode(bytes).unwrap();
                 level
                     .iter_mut()
                     .zip(&saved)
                     .for_each(|(entity, saved)| entity.assign(&saved.tagged()));
+                saved
             })
         },
     )
@@ -108,9 +117,9 @@ fn bitcode(level: &mut Vec<Entity>) -> Times {
 fn by_hand(level: &mut Vec<Entity>) -> Times {
     let save = |saved: &mut Vec<_>, level: &Vec<Entity>| {
         saved.clear();
-        saved.extend(level.iter().map(Entity::tagged));
+        once(|| saved.extend(level.iter().map(Entity::tagged)))
     };
-    both(level, shuffle_vec, Vec::new(), save, |saved, level| {
+    both(level, play_vec, Vec::new(), save, |saved, level| {
         once(|| level.iter_mut().zip(saved).for_each(|(entity, saved)| entity.assign(saved)))
     })
 }
@@ -119,27 +128,33 @@ fn reflection(level: &mut Vec<Entity>) -> Times {
     let saved = level.to_dynamic().unwrap();
     both(
         level,
-        shuffle_vec,
+        play_vec,
         saved,
-        |saved, level| *saved = level.to_dynamic().unwrap(),
+        |saved, level| once(|| *saved = level.to_dynamic().unwrap()),
         |saved, level| once(|| level.apply(&**saved)),
     )
 }
 
-pub fn clone<T: Clone>(state: &mut T, disturb: fn(&mut T)) -> Times {
+pub fn clone<T: Clone>(state: &mut T, play: fn(&mut T)) -> Times {
     let saved = state.clone();
     both(
         state,
-        disturb,
+        play,
         saved,
-        |saved, state| *saved = state.clone(),
+        |saved, state| once(|| *saved = state.clone()),
         |saved, state| once(|| *state = saved.clone()),
     )
 }
 
-pub fn clone_from<T: Clone>(state: &mut T, disturb: fn(&mut T)) -> Times {
+pub fn clone_from<T: Clone>(state: &mut T, play: fn(&mut T)) -> Times {
     let saved = state.clone();
-    both(state, disturb, saved, T::clone_from, |saved, state| once(|| state.clone_from(saved)))
+    both(
+        state,
+        play,
+        saved,
+        |saved, state| once(|| saved.clone_from(state)),
+        |saved, state| once(|| state.clone_from(saved)),
+    )
 }
 
 #[derive(Checkpoint, Clone, Copy, Pod, Zeroable)]
@@ -167,14 +182,14 @@ pub fn run() {
 fn compare<const N: usize>() {
     let size = N;
     let level = &mut entities(size);
-    let (own, copy) = (ours(&mut array::<N>(), shuffle), memcpy(size * TRACKED));
+    let (own, copy) = (ours(&mut array::<N>(), play_array), memcpy(size * TRACKED));
     let peers = [
         rkyv(level),
         bitcode(level),
         by_hand(level),
         reflection(level),
-        clone(level, shuffle_vec),
-        clone_from(level, shuffle_vec),
+        clone(level, play_vec),
+        clone_from(level, play_vec),
         [copy; 2],
     ];
     // `clone_from` is a memcpy here, and goes to and fro between its buffers as ours does.

@@ -72,6 +72,7 @@ pub use crate::model::arena::{Reader, Writer};
 pub use crate::model::codec::{Codec, Deeper, Depth, Flat, HasBytes, Rebuilds};
 pub use crate::model::collection::{Collection, LiveStore};
 pub use crate::model::error::Refusal;
+pub use crate::model::graph::SavedPointer;
 pub use crate::model::load::{Hierarchy, Holds, Labels, Load, Placement, Spot};
 pub use crate::model::lock::Lock;
 pub use crate::model::shape::{Care, Field, Form, Shape, ShapeRef, Variant};

@@ -225,12 +225,22 @@ fn rebuild(plan: &Plan) -> TokenStream {
     } else {
         quote!(#last)
     };
-    let open = open_record(plan);
+    let (this, open) = (&plan.nodes.this, open_record(plan));
+    let empty = plan.variants.iter().find(|variant| variant.source.fields.is_empty());
+    let draft = empty.filter(|_| plan.complex().next().is_some()).map(|VariantPlan { path, .. }| {
+        quote!(if __tail.leaves_out::<#this, Self>(__record) { return __cp::Some(#path {}); })
+    });
     match plan.input.attrs.after_restore {
-        Some(_) => {
-            quote!(#open let mut __value = #value; Self::__after_restore(&mut __value); __cp::Some(__value))
-        }
-        None => quote!(#open __cp::Some(#value)),
+        Some(_) => quote! {
+            #draft
+            #open
+            let mut __value = #value;
+            if !__tail.is_draft() {
+                Self::__after_restore(&mut __value);
+            }
+            __cp::Some(__value)
+        },
+        None => quote!(#draft #open __cp::Some(#value)),
     }
 }
 
@@ -349,6 +359,11 @@ fn visits(plan: &Plan) -> Option<TokenStream> {
         #[inline]
         fn compare_kept(&mut self, __earlier: &mut Self, __likeness: &mut __cp::Likeness) {
             #(#codecs::compare_kept(&mut self.#names, &mut __earlier.#names, __likeness);)*
+        }
+
+        #[inline]
+        fn pointers(&self, __visit: &mut __cp::VisitPointers<'_>) {
+            #(#codecs::pointers(&self.#names, __visit);)*
         }
 
         #collections

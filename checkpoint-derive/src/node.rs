@@ -169,7 +169,13 @@ impl<'a> Nodes<'a> {
                 }
                 (at(self.probe(ty, &with, &with, &quote!({ __cp::WITH_PROBE })), adapter), false)
             }
-            _ => (self.node(ty, false), generic),
+            _ => {
+                if generic && mentions(ty, &|name| name == "Rc" || name == "Arc" || name == "Weak")
+                {
+                    self.bounds.push(quote!(#spelled: 'static));
+                }
+                (self.node(ty, false), generic)
+            }
         }
     }
 

@@ -12,6 +12,7 @@ mod events;
 mod fields;
 mod file;
 mod generics;
+mod graphs;
 mod history;
 mod hygiene;
 mod inspect;

@@ -63,11 +63,7 @@ fn the_budget_counts_the_heap_of_clone_fields_and_destroyed_objects() {
     #[derive(Checkpoint)]
     struct Fog(#[checkpoint(clone)] Vec<Vec<u8>>);
     #[derive(Checkpoint)]
-    struct Ship(
-        u8,
-        #[checkpoint(skip)]
-        Option<Box<[u8]>>,
-    );
+    struct Ship(u8, #[checkpoint(skip)] Option<Box<[u8]>>);
 
     const BUDGET: usize = 2 << 20;
     let held = allocation_counter::measure(|| {

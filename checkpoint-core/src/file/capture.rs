@@ -8,7 +8,7 @@ use super::construct::Holding;
 use super::contents::Contents;
 use super::envelope::Start;
 use super::schema::GameType;
-use super::{Error, compress, envelope, loadable};
+use super::{Error, compress, envelope, loadable, shared};
 use crate::inspect::dump::capture;
 use crate::model::codec::Codec;
 use crate::tables::body::Body;
@@ -79,9 +79,10 @@ impl Capture {
         }
 
         let blocks = Blocks::new(&body[Start::LEN + 8..], &[]);
-        let tables = Body::parse(blocks, schemas.iter().map(|schema| &**schema))
-            .expect("just written")
-            .tables;
+        let written =
+            Body::parse(blocks, schemas.iter().map(|schema| &**schema)).expect("just written");
+        shared::check_loadable(&written)?;
+        let tables = written.tables;
         let mut manifests = Vec::new();
         T::Codec::collections(level, &mut |collection| {
             let live = collection.loader().expect("it had one a moment ago");
@@ -89,7 +90,8 @@ impl Capture {
             manifests
                 .push(more.map(|more| (live.labels().manifest.clone().unwrap_or_default(), more)));
         });
-        let manifests = manifests.into_iter().collect::<Result<_, _>>()?;
+        let mut manifests: Vec<_> = manifests.into_iter().collect::<Result<_, _>>()?;
+        manifests.resize_with(tables.len(), Default::default);
         Ok(Self { body, game_types, object_types, manifests, header: Vec::new() })
     }
 
@@ -152,7 +154,8 @@ impl Capture {
     /// ```
     #[cfg(not(target_family = "wasm"))]
     pub fn write(self, path: impl AsRef<std::path::Path>) -> Result<(), Error> {
-        let game_types = [&self.game_types[..1], &self.object_types].concat();
+        let mut game_types = [&self.game_types[..1], &self.object_types].concat();
+        game_types.extend(shared::target_types(&game_types));
         let files = super::disk::SaveFiles::at(path.as_ref());
         files.write(&self.into_bytes()?, |old| super::fit::of(old, &game_types))
     }

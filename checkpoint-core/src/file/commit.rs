@@ -13,7 +13,7 @@ use super::pairing::Pairing;
 use super::prepare::Values;
 use super::targets::Target;
 use crate::Portable;
-use crate::model::arena::Reader;
+use crate::model::arena::{Mode, Reader};
 use crate::model::codec::Codec;
 use crate::model::load::{Load, Placement, Spot};
 use crate::model::table::{Role, number};
@@ -26,6 +26,7 @@ pub fn commit<T: Portable>(
     pairings: &[Option<Pairing<'_>>],
     values: &[Vec<Values<'_>>],
     batches: Vec<Batch<'_, T>>,
+    mode: &Mode<'_>,
 ) {
     let finish = Finish(level);
     let level = &mut *finish.0;
@@ -61,7 +62,7 @@ pub fn commit<T: Portable>(
     for mut batch in batches {
         batch.objects.adopt(level);
     }
-    paired(level, &mut |index, pairing, live| pairing.fill(&values[index], live));
+    paired(level, &mut |index, pairing, live| pairing.fill(&values[index], mode, live));
 }
 
 /// Ends the load in every collection, even if the game's own code panics on the way.
@@ -121,16 +122,16 @@ impl Pairing<'_> {
     }
 
     /// Gives every object its values and its place.
-    pub fn fill(&self, values: &[Values<'_>], live: &mut dyn Load) {
+    pub fn fill(&self, values: &[Values<'_>], mode: &Mode<'_>, live: &mut dyn Load) {
         if self.table.hierarchy.is_some() {
-            self.fill_parents_first(values, live);
+            self.fill_parents_first(values, mode, live);
         } else {
             for ((column, &target), values) in
                 self.table.columns.iter().zip(&self.columns).zip(values)
             {
                 // A type that is not known has no objects.
                 if let Some(target) = target {
-                    self.fill_column(column, target, &mut Reader::new(values), live);
+                    self.fill_column(column, target, &mut mode.read(values), live);
                 }
             }
         }
@@ -165,11 +166,11 @@ impl Pairing<'_> {
 
     /// Objects that only get new values are filled a column at a time. The rest wait for their turn in
     /// the tree, so that events and the game's own code see parents first.
-    fn fill_parents_first(&self, values: &[Values<'_>], live: &mut dyn Load) {
+    fn fill_parents_first(&self, values: &[Values<'_>], mode: &Mode<'_>, live: &mut dyn Load) {
         let table = self.table;
         let mut waiting = Waiting { first: vec![0; table.states.len()], cells: Vec::new() };
         for index in (0..table.columns.len()).rev() {
-            self.refill(index, &mut Reader::new(&values[index]), live, &mut waiting);
+            self.refill(index, &mut mode.read(&values[index]), live, &mut waiting);
         }
 
         let mut last_child = vec![0u32; self.stays.len()];
@@ -189,7 +190,7 @@ impl Pairing<'_> {
                 }
                 let column =
                     self.columns[cell.column].expect("a type that is not known has no objects");
-                let mut values = cell.bytes.map(Reader::new);
+                let mut values = cell.bytes.map(|bytes| mode.read(bytes));
                 live.fill(Spot { slot, column, row: cell.row, is_new }, 1, values.as_mut());
             }
             let parent = parent.unwrap_or(0);

@@ -55,7 +55,7 @@ pub trait Staged<L> {
     fn count(&self) -> usize;
 
     /// Has the object at `index` check the `saved` record and tail that it is going to get.
-    fn check_file(&self, index: usize, saved: &[u8]) -> Result<(), Refusal>;
+    fn check_file(&self, index: usize, saved: &mut Reader<'_>) -> Result<(), Refusal>;
 
     fn adopt(&mut self, level: &mut L);
 }
@@ -107,8 +107,8 @@ impl<L, C: Holds<T>, T: Checkpoint, F: FnMut(Record<'_>) -> Result<T, Error>> St
         self.1.len()
     }
 
-    fn check_file(&self, index: usize, saved: &[u8]) -> Result<(), Refusal> {
-        Reader::new(saved).check_file::<T, T::Codec>(&self.1[index].1)
+    fn check_file(&self, index: usize, saved: &mut Reader<'_>) -> Result<(), Refusal> {
+        saved.check_file::<T, T::Codec>(&self.1[index].1)
     }
 
     fn adopt(&mut self, level: &mut L) {

@@ -15,7 +15,9 @@ use super::migrations::{Migrations, Versions};
 use super::plan::{FieldSource, FieldStep, Plan, Plans, Rules, Steps, TypedPlan, holds_data};
 use super::schema::GameType;
 use super::{Error, Loaded};
+use crate::model::arena::Mode;
 use crate::model::codec::pack_len;
+use crate::model::graph::Claims;
 use crate::model::shape::{CheckTail, Form};
 use crate::tables::cursor::Value;
 use crate::tables::schema::{self, Schema, Type, label};
@@ -41,6 +43,7 @@ pub struct Context<'a> {
     ignored: RefCell<BTreeSet<String>>,
     /// Whether the values are made up, so that no serde value or key in them means anything.
     pub is_made_up: bool,
+    pub claims: Claims,
     pub memo: RefCell<Memo>,
 }
 
@@ -80,6 +83,7 @@ impl<'a> Context<'a> {
             opened: RefCell::default(),
             ignored: RefCell::default(),
             is_made_up: false,
+            claims: Claims::default(),
             memo: RefCell::default(),
         }
     }
@@ -95,6 +99,11 @@ impl<'a> Context<'a> {
             is_of_root: false,
             context: self,
         }
+    }
+
+    /// How the level is shown the values that it is going to get.
+    pub fn checking(&self) -> Mode<'_> {
+        Mode { claims: Some(&self.claims), ..Mode::PLAIN }
     }
 
     pub fn note_read(&self, field: String) {

@@ -18,15 +18,15 @@ use super::schema::GameType;
 use super::targets::{
     Target, describe_collections, find_tables, for_each_collection, game_types_of, unclaimed,
 };
-use super::{Error, Loaded, level_id};
-use crate::Portable;
-use crate::model::arena::{Reader, Writer};
+use super::{Error, Loaded, level_id, shared};
+use crate::model::arena::{Mode, Writer};
 use crate::model::codec::Codec;
 use crate::model::load::Load;
 use crate::tables::body::{Body, ObjectIndex};
 use crate::tables::cursor::Value;
 use crate::tables::schema::Schema;
 use crate::tables::wire::Blocks;
+use crate::{Portable, tables};
 
 /// What a [`Format`](super::Format) has to say to a load.
 pub struct Settings<'a, T> {
@@ -57,7 +57,8 @@ pub fn load<T: Portable>(
         Blocks::new(&[], &contents),
         if migrations.is_empty() { &game_types } else { &[] },
     )?;
-    let (body, saved_manifests) = contents.validate()?;
+    let (mut body, saved_manifests) = contents.validate()?;
+    let shared_table = body.tables.pop_if(|table| table.path == tables::shared::PATH);
     check_root(body.schema, root)?;
     let has_level_id = root.has_level_id && level_id::is_in(body.schema, root, &migrations);
     if has_level_id {
@@ -82,7 +83,7 @@ pub fn load<T: Portable>(
     let context = Context::new(body.root(), ids.as_ref(), &migrations);
     let root_value = prepare_root(&body, root, &context, level)?;
     if root.has_setters {
-        Reader::new(&root_value).check_file::<T, T::Codec>(level)?;
+        context.checking().read(&root_value).check_file::<T, T::Codec>(level)?;
     }
     let mut values = Vec::new();
     for_each_collection(level, |index, live| {
@@ -92,6 +93,13 @@ pub fn load<T: Portable>(
         Ok(())
     })?;
 
+    let columns = pairings
+        .iter()
+        .zip(&values)
+        .filter_map(|(pairing, values)| Some(pairing.as_ref()?.typed(values)));
+    let all_values = [(root, &root_value[..])].into_iter().chain(columns.flatten());
+    let graph = shared::prepare(shared_table.as_ref(), all_values, &context, level)?;
+
     let mut loaded = Loaded { version: versions.from, ..Loaded::default() };
     context.report(&mut loaded);
     loaded.dropped_objects.extend(pairings.iter().flatten().flat_map(Pairing::dropped));
@@ -100,8 +108,11 @@ pub fn load<T: Portable>(
         loaded.dropped_objects.extend(table.filled().map(|slot| index.label(slot)));
     }
 
-    commit(level, &targets, &pairings, &values, batches);
-    Reader::new(&root_value).restore(&T::Codec::default(), level);
+    let mode = Mode { graph: Some(&graph), ..Mode::PLAIN };
+    graph.revive(&|_| {});
+    graph.restore(&mode);
+    commit(level, &targets, &pairings, &values, batches, &mode);
+    mode.read(&root_value).restore(&T::Codec::default(), level);
     Ok(loaded)
 }
 

@@ -55,6 +55,12 @@ impl Record<'_> {
     pub fn get<V: Whole + Portable>(&self, path: &str) -> Result<V, Error> {
         let game_type = GameType::of(V::Codec::shape());
         let schema = Schema::of(game_type.shape)?;
+        if schema.has_pointers() {
+            return Err(Error::incompatible(
+                "a shared pointer cannot be read from a record; migrate the fields of its target",
+            )
+            .in_field(path));
+        }
         if let Some(running) = self.running {
             self.context.migrations.check_read(running, schema)?;
         }

@@ -63,6 +63,7 @@ mod plan;
 mod prepare;
 mod report;
 mod schema;
+mod shared;
 mod targets;
 mod validate;
 

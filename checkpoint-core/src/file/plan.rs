@@ -172,6 +172,7 @@ impl Planner<'_> {
             }
             (Form::Signed, Form::Signed) if old.size < new.size => Plan::Widen { signed: true },
             (Form::Float, Form::Float) if old.size < new.size => Plan::Double,
+            (Form::Id, Form::Id) if new.has_pointers => Plan::Copy,
             (Form::Id, Form::Id) => {
                 self.rules.ids.map_or(Plan::Copy, |ids| Plan::Id(ids.holders(new, self.rules)))
             }

@@ -11,7 +11,7 @@ use super::convert::{Base, Context, Converter};
 use super::error::ensure;
 use super::pairing::Pairing;
 use super::schema::GameType;
-use crate::model::arena::{Reader, Writer};
+use crate::model::arena::{Mode, Reader, Writer};
 use crate::model::load::{Load, Spot};
 use crate::model::table::{Role, number};
 use crate::tables::body::{PackedColumn, state};
@@ -47,11 +47,20 @@ impl<'a> Pairing<'a> {
             let values = self.prepare_column(column, target, context, live, constructor)?;
             if self.game_types[target].1.has_setters {
                 let made = batch.map(|batch| (&*batch.objects, made_before));
-                self.ask_setters(column, target, &values, live, made)?;
+                self.ask_setters(column, target, (&values, &context.checking()), live, made)?;
             }
             Ok(values)
         });
         columns.collect()
+    }
+
+    /// The [prepared](Self::prepare) values of each column that the level has, with their type.
+    pub fn typed<'v>(
+        &'v self,
+        values: &'v [Values<'_>],
+    ) -> impl Iterator<Item = (&'static GameType, &'v [u8])> {
+        let columns = self.columns.iter().zip(values);
+        columns.filter_map(|(&column, values)| Some((self.game_types[column?].1, &values[..])))
     }
 
     fn prepare_column<L>(
@@ -125,7 +134,7 @@ impl<'a> Pairing<'a> {
         &self,
         column: &PackedColumn<'_>,
         target: usize,
-        values: &[u8],
+        (values, mode): (&[u8], &Mode<'_>),
         live: &dyn Load,
         mut made: Option<(&dyn Staged<L>, usize)>,
     ) -> Result<(), Error> {
@@ -136,9 +145,10 @@ impl<'a> Pairing<'a> {
             let bytes =
                 is_tracked.then(|| Value::take(self.game_types[target].1.schema, &mut values));
             if self.has_value(column, target, slot, live) {
-                bytes.map_or(Ok(()), |bytes| live.check_file(target, slot, bytes))?;
+                bytes
+                    .map_or(Ok(()), |bytes| live.check_file(target, slot, &mut mode.read(bytes)))?;
             } else if let Some((made, index)) = &mut made {
-                bytes.map_or(Ok(()), |bytes| made.check_file(*index, bytes))?;
+                bytes.map_or(Ok(()), |bytes| made.check_file(*index, &mut mode.read(bytes)))?;
                 *index += 1;
             }
         }

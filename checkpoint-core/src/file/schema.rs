@@ -34,7 +34,7 @@ pub struct GameType {
     pub has_level_id: bool,
     /// Whether it has a serde value or an asset's key, which only the game's code can judge.
     pub has_checked_tails: bool,
-    /// Whether a field in it is restored by a `With`.
+    /// Whether a field in it is restored by a `With` or through a shared pointer, and so has to see the file first.
     pub has_setters: bool,
     /// Whether a setter, a hook or a `reset` runs when it is restored.
     pub runs_game_code: bool,
@@ -57,6 +57,7 @@ impl GameType {
                 let is_wrapper =
                     matches!(shape.form, native::Form::Inline(_) | native::Form::Boxed(_));
                 has_setters |= is_wrapper && shape.care.visit;
+                has_setters |= matches!(shape.form, native::Form::Pointer(_));
             });
             let mut fields =
                 schema.types.iter().flat_map(Type::declared_variants).flat_map(|body| body.fields);

@@ -84,10 +84,13 @@ pub fn describe_collections<T: Portable>(level: &mut T) -> Result<Vec<Target>, E
     Ok(targets)
 }
 
-/// The root's type, and then each column's.
+/// The root's type, then each column's, and then those of their shared pointers' targets.
 pub fn game_types_of(root: &'static GameType, targets: &[Target]) -> Vec<&'static GameType> {
     let columns = targets.iter().flat_map(|target| &target.game_types);
-    [root].into_iter().chain(columns.map(|&(_, game_type)| game_type)).collect()
+    let mut game_types: Vec<_> =
+        [root].into_iter().chain(columns.map(|&(_, game_type)| game_type)).collect();
+    game_types.extend(super::shared::target_types(&game_types));
+    game_types
 }
 
 /// Finds each collection's saved table, and settles the manifest that it has after the load.

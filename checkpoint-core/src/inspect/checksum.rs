@@ -1,17 +1,18 @@
 //! Hashing saved bytes where they lie, leaving out what depends on the run.
 
-use super::Error;
+use super::{Dump, Error};
 use crate::model::arena::Reader;
 use crate::model::codec::Codec;
 use crate::model::document;
 use crate::model::table::{Column, NODE_BATCH, Objects, Owners, Role, Rows, TableReader, Tree};
+use crate::tables::body::{Body, PackedColumn};
 use crate::tables::cursor::Value;
 use crate::tables::encode::{is_transform, schema_of};
 use crate::tables::schema::{Form, Schema};
 use crate::tables::wire::hash;
-use crate::{Checkpoint, RestoreError, Snapshot};
+use crate::{Portable, RestoreError, Snapshot};
 
-pub fn of_snapshot<T: Checkpoint>(snapshot: &Snapshot<T>, state: &T) -> Result<u64, Error> {
+pub fn of_snapshot<T: Portable>(snapshot: &Snapshot<T>, state: &T) -> Result<u64, Error> {
     let schema = Schema::of(T::Codec::shape())?;
     if snapshot.is_empty() {
         return Err(RestoreError::Empty.into());
@@ -20,12 +21,41 @@ pub fn of_snapshot<T: Checkpoint>(snapshot: &Snapshot<T>, state: &T) -> Result<u
         let (record, tail) = bytes.split_at(T::Codec::SIZE);
         of_tail(hash(0, record), schema, record, tail)
     });
-    let mut hasher = TableHasher { seed, columns: 0, refusal: None };
+    let mut hasher =
+        TableHasher { seed, columns: 0, refusal: None, has_pointers: schema.has_pointers() };
     snapshot.handles.visit(state, None, |collection, mark| {
         collection.lend(mark, &mut hasher);
         hasher.seed = hash(hasher.seed, &core::mem::take(&mut hasher.columns).to_le_bytes());
     })?;
+    // The records of shared pointers hold addresses, and a dump has numbers in their place. It also leaves out
+    // a registry's types that have no objects, so equal states go the same way here.
+    if hasher.has_pointers {
+        let dump = Dump::of_snapshot(snapshot, state)?;
+        if dump.schemas.iter().any(|schema| schema.has_pointers()) {
+            return Ok(of_body(&dump.body()));
+        }
+    }
     hasher.refusal.map_or(Ok(hasher.seed), Err)
+}
+
+fn of_body(body: &Body<'_>) -> u64 {
+    let mut seed = of_value(0, body.root());
+    for table in &body.tables {
+        let links = table.hierarchy.unwrap_or_default().as_flattened().as_flattened();
+        seed = [table.generations.as_flattened(), table.states, links].into_iter().fold(seed, hash);
+        for &PackedColumn { schema, slots, values, .. } in &table.columns {
+            seed = hash(seed ^ of_name(schema), slots.unwrap_or_default().as_flattened());
+            if schema.unordered {
+                let mut values = Reader::new(values);
+                while !values.rest().is_empty() {
+                    seed = of_value(seed, Value::read(schema, schema.root, &mut values));
+                }
+            } else {
+                seed = hash(seed, values);
+            }
+        }
+    }
+    seed
 }
 
 fn of_tail(seed: u64, schema: &Schema, record: &[u8], tail: &[u8]) -> u64 {
@@ -59,6 +89,7 @@ struct TableHasher {
     /// The columns' hashes, added up so that their order does not matter.
     columns: u64,
     refusal: Option<Error>,
+    has_pointers: bool,
 }
 
 impl TableReader for TableHasher {
@@ -82,7 +113,10 @@ impl TableReader for TableHasher {
                 let records = &column.rows.records[..objects.slots.len() * schema.root().size];
                 self.seed = hash(self.seed, records);
             }
-            Ok(schema) => self.columns = self.columns.wrapping_add(of_column(schema, column)),
+            Ok(schema) => {
+                self.has_pointers |= schema.has_pointers();
+                self.columns = self.columns.wrapping_add(of_column(schema, column));
+            }
             Err(refusal) => _ = self.refusal.get_or_insert(refusal),
         }
     }

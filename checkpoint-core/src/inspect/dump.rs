@@ -9,12 +9,14 @@ use core::fmt;
 use super::{Diff, Error, Sizes, diff};
 use crate::model::arena::Writer;
 use crate::model::codec::Codec;
+use crate::model::graph::{Graph, SpareGraph};
 use crate::model::per_shape::PerShape;
 use crate::model::shape::Shape;
 use crate::state::handles::Handles;
 use crate::tables::body::Body;
 use crate::tables::encode::Encoder;
 use crate::tables::schema::{Form, Schema};
+use crate::tables::shared::append_targets;
 use crate::tables::text::field_path;
 use crate::tables::wire::{Blocks, Put};
 use crate::{Checkpoint, Portable, RestoreError, Snapshot};
@@ -115,7 +117,7 @@ pub fn capture<T: Checkpoint>(
     out: &mut Vec<u8>,
     spare: usize,
 ) -> Result<Vec<Arc<Schema>>, Error> {
-    let spare = spare + SLACK;
+    let (start, spare) = (out.len(), spare + SLACK);
     let mut schemas = vec![Arc::clone(Schema::of(T::Codec::shape())?)];
     let mut present = Handles::default();
     let handles = match snapshot {
@@ -129,7 +131,16 @@ pub fn capture<T: Checkpoint>(
         }
         None => {
             let collections = out.block(|out| Writer::append_to::<T, T::Codec>(out, state, spare));
-            present.save(state, None, collections);
+            let pointers = present.save(state, None, collections);
+            if pointers > 0 {
+                // The stores have these until their next save, and must keep no target alive meanwhile.
+                let blank = T::Codec::default();
+                Graph::adopt(
+                    &|visit| present.pointers(&blank, state, None, visit),
+                    pointers,
+                    SpareGraph::default(),
+                );
+            }
             &present
         }
     };
@@ -145,6 +156,14 @@ pub fn capture<T: Checkpoint>(
         result = result.clone().and(encoder.finish(&mut schemas));
     })?;
     result?;
+    if schemas.iter().any(|schema| schema.has_pointers()) {
+        // Only a snapshot has the targets.
+        let Some(snapshot) = snapshot else {
+            out.truncate(start);
+            return capture(state, Some(&Snapshot::of_bytes(state)), out, spare - SLACK);
+        };
+        append_targets(out, start, &mut schemas, &snapshot.graph(state))?;
+    }
     Ok(schemas)
 }
 

@@ -10,13 +10,15 @@
 //! '-------------- record --------------'---------------------- tail --------------------------'
 //! ```
 
+use alloc::borrow::ToOwned;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 
 use hashbrown::HashSet;
 
 use crate::model::cloning::{Clones, Deferred, DeferredTails};
-use crate::model::codec::Codec;
+use crate::model::codec::{Codec, skip_tail};
+use crate::model::graph::{Claims, Graph, SpareTargets, has_strong_pointers};
 
 /// Appends values to an arena whose memory is reused from one save to the next.
 #[derive(Debug, Default)]
@@ -27,10 +29,15 @@ pub struct Writer {
     kept: usize,
     /// How many collections the values written so far have in them.
     pub(crate) collections: usize,
+    /// How many shared pointers it has ever written.
+    pub(crate) pointers: usize,
+    /// Whether it is writing the target of one, so that the targets in that have to wait.
+    pub(crate) is_in_target: bool,
+    pub(crate) waiting_targets: SpareTargets,
     /// Zero for an arena that is reused. One that is written once keeps this much room ahead.
     spare: usize,
-    /// Addresses of the shared values written so far.
-    seen: HashSet<usize>,
+    /// The ids of the targets met so far.
+    seen: HashSet<u64>,
     /// Whether `seen` outlasts `clear`.
     sharing: bool,
     pub(crate) clones: Clones,
@@ -69,6 +76,7 @@ impl Writer {
         self.len = 0;
         self.kept = 0;
         self.collections = 0;
+        self.is_in_target = false;
         self.deferred.0.clear();
         if !(self.sharing || self.seen.is_empty()) {
             self.seen.clear();
@@ -163,9 +171,23 @@ impl Writer {
         out.trim();
     }
 
-    /// Whether this is the first time that the shared value at `address` is met.
-    pub(crate) fn first_visit(&mut self, address: usize) -> bool {
-        self.seen.insert(address)
+    /// Whether this is the first time that the target with `id` is met.
+    pub(crate) fn first_visit(&mut self, id: u64) -> bool {
+        self.seen.insert(id)
+    }
+
+    /// Overwrites `bytes` with `value`, and leaves this arena as long as it was.
+    pub(crate) fn aside<T, C: Codec<T>>(&mut self, codec: &mut C, value: &T, bytes: &mut Vec<u8>) {
+        let (start, clones) = (self.len, self.clones);
+        if clones.defers() {
+            self.clones = Clones::BesideBytes;
+        }
+        self.is_in_target = true;
+        self.value(codec, value);
+        self.is_in_target = false;
+        self.bytes[start..self.len].clone_into(bytes);
+        self.len = start;
+        self.clones = clones;
     }
 
     /// Appends `value` to `bytes`, with room for `spare` more. What has no bytes is left out.
@@ -196,8 +218,35 @@ impl Writer {
 #[derive(Clone, Debug)]
 pub struct Reader<'a> {
     rest: &'a [u8],
+    pub(crate) mode: &'a Mode<'a>,
+}
+
+/// What a read has to do beyond an ordinary restore.
+#[derive(Clone, Copy, Default)]
+pub struct Mode<'a> {
     /// Unless it is zero, hash maps are made anew in another order, which depends on this.
     pub(crate) shuffle: u8,
+    /// Where pointers find their targets, in a draft or a load.
+    pub(crate) graph: Option<&'a Graph>,
+    /// Whether it builds a [draft](super::graph).
+    pub(crate) is_draft: bool,
+    /// Where the check of a file notes the live targets that it meets.
+    pub(crate) claims: Option<&'a Claims>,
+}
+
+impl Mode<'_> {
+    pub(crate) const PLAIN: Self = Self { shuffle: 0, graph: None, is_draft: false, claims: None };
+
+    #[inline]
+    pub(crate) fn read<'a>(&'a self, bytes: &'a [u8]) -> Reader<'a> {
+        Reader { rest: bytes, mode: self }
+    }
+}
+
+impl core::fmt::Debug for Mode<'_> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_struct("Mode").finish_non_exhaustive()
+    }
 }
 
 impl<'a> Reader<'a> {
@@ -213,7 +262,7 @@ impl<'a> Reader<'a> {
     /// Starts at the beginning of `bytes`.
     #[inline]
     pub fn new(bytes: &'a [u8]) -> Self {
-        Self { rest: bytes, shuffle: 0 }
+        Mode::PLAIN.read(bytes)
     }
 
     /// Restores the next value in place.
@@ -226,6 +275,24 @@ impl<'a> Reader<'a> {
     #[inline]
     pub fn rebuild<T, C: Codec<T>>(&mut self, codec: &C) -> Option<T> {
         codec.rebuild(self.take(C::SIZE), self)
+    }
+
+    /// Whether this is a draft, which leaves out the list, map or enum with `record`. Its tail is then passed over.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn leaves_out<T, C: Codec<T>>(&mut self, record: &[u8]) -> bool {
+        let is_left_out = !C::FIXED && self.mode.is_draft && has_strong_pointers(C::shape());
+        if is_left_out {
+            skip_tail(C::shape(), record, self);
+        }
+        is_left_out
+    }
+
+    /// Whether this is a draft, for which no hook runs.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn is_draft(&self) -> bool {
+        self.mode.is_draft
     }
 
     /// What has not been read yet.

@@ -7,6 +7,7 @@ use crate::model::arena::{Reader, Writer};
 use crate::model::cloning::Cloning;
 use crate::model::collection::Collection;
 use crate::model::error::Refusal;
+use crate::model::graph::SavedPointer;
 use crate::model::layout::Layout;
 use crate::model::likeness::Likeness;
 use crate::model::shape::Shape;
@@ -112,6 +113,11 @@ pub trait Codec<T>: Default {
     fn compare_kept(&mut self, _earlier: &mut Self, likeness: &mut Likeness) {
         likeness.unknown |= size_of::<Self>() > 0 && !Self::PLAIN;
     }
+
+    /// Visits the shared pointers that it has saved. A codec that wraps others passes this on. If it does not,
+    /// saving a value that has one panics.
+    #[inline(always)]
+    fn pointers(&self, _visit: &mut dyn FnMut(&dyn SavedPointer)) {}
 
     /// Runs `work`, if `T` is known to be `Clone`. See `model/cloning.rs`.
     #[doc(hidden)]

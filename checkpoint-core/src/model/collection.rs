@@ -3,6 +3,7 @@
 use core::ops::Range;
 
 use super::error::RestoreError;
+use super::graph::SavedPointer;
 use super::id::AnyId;
 use super::load::Load;
 use super::lock::Lock;
@@ -76,8 +77,11 @@ pub trait Collection {
 
 /// A store and its live values, whatever their type. [`Lock::visit`] makes one.
 pub trait LiveStore {
-    /// Saves the live values under `mark`.
-    fn save(&self, mark: Mark);
+    /// Saves the live values under `mark`, and returns how many shared pointers they have.
+    fn save(&self, mark: Mark) -> usize;
+
+    /// Visits the shared pointers that were saved under `mark`.
+    fn pointers(&self, mark: Mark, visit: &mut dyn FnMut(&dyn SavedPointer));
 
     /// Gives back the memory of states that nobody holds.
     fn forget(&self, unwanted: &Unwanted);
@@ -90,13 +94,15 @@ pub trait LiveStore {
 }
 
 impl dyn Collection + '_ {
-    /// Saves the present, as the snapshot of `handle` or as one of its frames.
-    pub(crate) fn save(&self, handle: &mut Option<Handle>, frame: Option<u64>) {
+    /// Saves the present, as the snapshot of `handle` or as one of its frames. Returns how many shared pointers it has.
+    pub(crate) fn save(&self, handle: &mut Option<Handle>, frame: Option<u64>) -> usize {
         self.assert_idle();
+        let mut pointers = 0;
         self.with_timeline(|timeline| {
             let mark = timeline.save(handle, frame);
-            self.stores(&mut |store| store.save(mark));
+            self.stores(&mut |store| pointers += store.save(mark));
         });
+        pointers
     }
 
     /// Forgets the frames of `handle` that are outside `frames`.

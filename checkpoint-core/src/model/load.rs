@@ -119,8 +119,9 @@ pub trait Load {
     /// Appends that value to `out`.
     fn write(&self, column: usize, slot: usize, out: &mut Writer);
 
-    /// Has the codec of that value [check](crate::engine::Codec::check_file) a `saved` record and tail.
-    fn check_file(&self, column: usize, slot: usize, saved: &[u8]) -> Result<(), Refusal>;
+    /// Has the codec of that value [check](Reader::check_file) the `saved` one that it is going to get.
+    fn check_file(&self, column: usize, slot: usize, saved: &mut Reader<'_>)
+    -> Result<(), Refusal>;
 
     /// Its hierarchy, if it has one.
     fn hierarchy(&mut self) -> Option<&mut dyn Hierarchy> {

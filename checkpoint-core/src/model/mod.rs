@@ -8,6 +8,7 @@ pub mod codec;
 pub mod collection;
 pub mod document;
 pub mod error;
+pub mod graph;
 pub mod id;
 pub mod layout;
 pub mod likeness;

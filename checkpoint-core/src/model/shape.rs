@@ -7,6 +7,7 @@ use alloc::vec::Vec;
 use hashbrown::HashSet;
 
 use crate::model::arena::Writer;
+use crate::model::graph::Pointee;
 use crate::model::per_shape::PerShape;
 
 /// Leads to a [`Shape`]. The indirection lets a recursive type describe itself.
@@ -55,6 +56,9 @@ pub enum Form {
     Float,
     /// A slot and a nonzero generation, each a `u32`. Names the type of object, unless an `AnyId`.
     Id(Option<fn() -> &'static str>),
+    /// The id of a shared pointer's target, in eight bytes. A `Weak` does not know the target's type.
+    #[doc(hidden)]
+    Pointer(Option<Pointee>),
     /// The memory of a foreign `Pod` value.
     Pod,
     /// No bytes: the value is kept beside the arena.
@@ -192,7 +196,7 @@ impl Shape {
             Form::Bool => size == 1,
             Form::Char | Form::Text | Form::Opaque(_) | Form::Document(_) => size == 4,
             Form::List(_) | Form::Map { .. } => size == 4,
-            Form::Id(_) => size == 8,
+            Form::Id(_) | Form::Pointer(_) => size == 8,
             Form::Unsigned | Form::Signed => matches!(size, 1 | 2 | 4 | 8 | 16),
             Form::Float => matches!(size, 4 | 8),
             _ => true,
@@ -292,8 +296,15 @@ impl Shape {
         matches!(self.form, Form::Kept(inner) if !inner.is_empty() || self.care.check)
     }
 
+    /// Whether this type, or any in it, has a `wanted` form.
+    pub(crate) fn has_form(&'static self, wanted: impl Fn(Form) -> bool) -> bool {
+        let mut found = false;
+        self.for_each_type(|shape| found |= wanted(shape.form));
+        found
+    }
+
     /// Visits this type and every type in it, at any depth.
-    pub(crate) fn for_each_type(&'static self, mut visit: impl FnMut(&Self)) {
+    pub(crate) fn for_each_type(&'static self, mut visit: impl FnMut(&'static Self)) {
         let mut seen = HashSet::new();
         let mut pending = vec![self];
         while let Some(shape) = pending.pop() {
@@ -304,12 +315,13 @@ impl Shape {
         }
     }
 
-    fn for_each_part(&self, mut visit: impl FnMut(ShapeRef)) {
+    pub(crate) fn for_each_part(&self, mut visit: impl FnMut(ShapeRef)) {
         match self.form {
             Form::Struct(body) => body.fields.iter().for_each(|field| visit(field.shape)),
             Form::Enum(variants) => {
                 variants.iter().flat_map(|body| body.fields).for_each(|field| visit(field.shape));
             }
+            Form::Pointer(Some(pointee)) => visit(pointee.shape),
             Form::Kept(parts) => parts.iter().copied().for_each(visit),
             Form::Map { key, value, .. } => {
                 visit(key);

@@ -26,8 +26,8 @@ impl Shape {
     /// Lists where the record of each `T` starts in `bytes`, which a [`Writer`](crate::engine::Writer)
     /// made of one value of this type. An engine uses it to point ids at other objects.
     ///
-    /// The bytes behind a shared pointer, a trait object or a slot map do not say how long they
-    /// are, so the search of the tail ends at the first of those.
+    /// The bytes behind an unlisted trait object or a slot map do not say how long they are, so the search of
+    /// the tail ends at the first of those. The target of a shared pointer is not in `bytes` at all.
     ///
     /// ```
     /// use checkpoint_core::Checkpoint;
@@ -50,6 +50,20 @@ impl Shape {
         };
         ShapeWalk { bytes, tail: Some(0), visit: &mut note }.next_value(self);
         found
+    }
+
+    /// Passes on the shape and the record of each shared pointer in `bytes`, which are any number of values.
+    #[cfg(feature = "file")]
+    pub(crate) fn for_each_pointer(&self, bytes: &[u8], mut visit: impl FnMut(&Self, &[u8])) {
+        let mut note = |step: Found<'_>| {
+            if let Found::Record(shape @ Self { form: Form::Pointer(_), .. }, record) = step {
+                visit(shape, record);
+            }
+        };
+        let mut walk = ShapeWalk { bytes, tail: Some(0), visit: &mut note };
+        while walk.tail.is_some_and(|at| at < bytes.len()) {
+            walk.next_value(self);
+        }
     }
 
     fn is<T>(&self) -> bool {

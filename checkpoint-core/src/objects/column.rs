@@ -102,9 +102,13 @@ impl<T: Checkpoint, X> ObjectColumn<T, X> {
     }
 
     #[cfg(feature = "file")]
-    pub fn check_file(&self, row: usize, saved: &[u8]) -> Result<(), crate::model::error::Refusal> {
+    pub fn check_file(
+        &self,
+        row: usize,
+        saved: &mut Reader<'_>,
+    ) -> Result<(), crate::model::error::Refusal> {
         let entry = self.entries[row].as_ref().expect("the object is alive");
-        Reader::new(saved).check_file::<T, T::Codec>(&entry.object)
+        saved.check_file::<T, T::Codec>(&entry.object)
     }
 
     #[cfg(feature = "file")]

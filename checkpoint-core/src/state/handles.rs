@@ -4,8 +4,10 @@ use alloc::vec::Vec;
 use core::any::type_name;
 use core::ops::Range;
 
+use crate::model::arena::Mode;
 use crate::model::codec::Codec;
 use crate::model::collection::Collection;
+use crate::model::graph::{Graph, VisitPointers};
 use crate::model::timeline::{Handle, Mark};
 use crate::{Checkpoint, RestoreError};
 
@@ -16,20 +18,38 @@ type VisitMut<'a> = dyn FnMut(&mut dyn Collection) + 'a;
 pub(crate) struct Handles(Vec<Option<Handle>>);
 
 impl Handles {
-    /// Saves every collection in `value`, whose codec has just written `written` of them.
+    /// Saves every collection in `value`, whose codec has just written `written` of them. Returns how many
+    /// shared pointers they have.
     #[inline]
-    pub fn save<T: Checkpoint>(&mut self, value: &T, frame: Option<u64>, written: usize) {
+    pub fn save<T: Checkpoint>(&mut self, value: &T, frame: Option<u64>, written: usize) -> usize {
+        let mut pointers = 0;
         let mut visited = 0;
         T::Codec::collections(value, &mut |collection| {
             if visited == self.0.len() {
                 self.0.push(None);
             }
-            collection.save(&mut self.0[visited], frame);
+            pointers += collection.save(&mut self.0[visited], frame);
             visited += 1;
         });
         if visited != written {
             skipped(type_name::<T>(), "collections");
         }
+        pointers
+    }
+
+    /// Visits the shared pointers that `codec` and the collections in `value` have saved.
+    pub fn pointers<T: Checkpoint>(
+        &self,
+        codec: &T::Codec,
+        value: &T,
+        frame: Option<u64>,
+        visit: &mut VisitPointers<'_>,
+    ) {
+        codec.pointers(visit);
+        // Whatever needs the pointers is refused anyway, if a collection is not ours.
+        _ = self.visit(value, frame, |collection, mark| {
+            collection.stores(&mut |store| store.pointers(mark, visit));
+        });
     }
 
     /// Panics if a collection in `value` cannot be saved, before what these handles hold is given up.
@@ -70,17 +90,18 @@ impl Handles {
         result
     }
 
-    /// Restores every collection in `value`, or none of them.
+    /// Restores the targets in `graph` and then every collection in `value`, or nothing at all.
     #[inline]
     pub fn restore<T: Checkpoint>(
         &self,
         value: &mut T,
         frame: Option<u64>,
+        graph: Option<&Graph>,
     ) -> Result<(), RestoreError> {
-        if self.0.is_empty() {
+        if self.0.is_empty() && graph.is_none() {
             return Ok(());
         }
-        self.restore_each(frame, type_name::<T>(), &mut |visit| {
+        self.restore_each(frame, graph, type_name::<T>(), &mut |visit| {
             T::Codec::collections_mut(value, visit)
         })
     }
@@ -88,6 +109,7 @@ impl Handles {
     fn restore_each(
         &self,
         frame: Option<u64>,
+        graph: Option<&Graph>,
         state: &str,
         collections: &mut dyn FnMut(&mut VisitMut<'_>),
     ) -> Result<(), RestoreError> {
@@ -104,6 +126,10 @@ impl Handles {
         result?;
         if handles.next().is_some() {
             skipped(state, "collections_mut");
+        }
+        if let Some(graph) = graph {
+            graph.check()?;
+            graph.restore(&Mode::PLAIN);
         }
         let mut marks = self.0.iter().flatten().map(|handle| handle.mark(frame));
         collections(&mut |collection| {

@@ -1,20 +1,21 @@
 //! Rewind.
 
+use alloc::boxed::Box;
 use alloc::collections::VecDeque;
-use alloc::vec::Vec;
 use core::fmt;
 use core::ops::Range;
 
 use super::frames::Frames;
+use super::reel::Reel;
+use super::targets;
 use crate::model::arena::{Reader, Writer};
 use crate::model::codec::{Codec, compare_or_blank, or_blank};
-use crate::model::layout::Layout;
+use crate::model::graph::{Graph, SpareGraph, VisitPointers};
 use crate::model::likeness::Likeness;
 use crate::model::walk::same_entries;
 use crate::state::handles::Handles;
 use crate::state::snapshot::lend;
-use crate::store::log::Log;
-use crate::{Checkpoint, Portable, RestoreError};
+use crate::{Checkpoint, Portable, RestoreError, Snapshot};
 
 /// The kept values of a run of frames, outside any pool.
 struct KeptInFrames<C> {
@@ -48,17 +49,17 @@ struct KeptInFrames<C> {
 /// ```
 pub struct History<T: Checkpoint> {
     frames: Frames,
-    /// One frame's arena, and the way from it to the others.
-    image: Vec<u8>,
-    log: Log,
-    arena: Writer,
+    root: Reel,
+    /// The targets of shared pointers, from the first frame that had any.
+    targets: Option<Box<Reel>>,
+    /// The present frame as it was last restored, if that had to put a target at another address.
+    moved: Option<Box<Self>>,
     kept: VecDeque<KeptInFrames<T::Codec>>,
     kept_bytes: usize,
     handles: Handles,
     bytes: usize,
     /// Whether a `T` has a hash map, once that has been asked.
     unordered: Option<bool>,
-    layout: Option<&'static Layout>,
 }
 
 impl<T: Checkpoint> History<T> {
@@ -91,15 +92,14 @@ impl<T: Checkpoint> History<T> {
     fn new(capacity: usize, budget: usize) -> Self {
         Self {
             frames: Frames::new(capacity, budget),
-            image: Vec::new(),
-            log: Log::default(),
-            arena: Writer::default(),
+            root: Reel::new(T::Codec::shape, 0),
+            targets: None,
+            moved: None,
             kept: VecDeque::new(),
             kept_bytes: 0,
             handles: Handles::default(),
             bytes: 0,
             unordered: None,
-            layout: None,
         }
     }
 
@@ -148,11 +148,9 @@ impl<T: Checkpoint> History<T> {
         if self.is_empty() || self.handles.visit(state, None, |_, _| {}).is_err() {
             self.clear();
         }
-        self.wind(self.frames.present());
-        let mut codec = T::Codec::default();
-        self.arena.clear();
-        self.arena.value(&mut codec, state);
-        self.arena.trim();
+        self.moved = None;
+        let codec = self.write_present(state);
+        self.root.arena.trim();
 
         // The history has no frames meanwhile, which is what a panic leaves.
         let mut frames = self.frames.clone();
@@ -162,7 +160,17 @@ impl<T: Checkpoint> History<T> {
         }
         let frame = frames.push();
         self.write(frame, codec);
-        self.handles.save(state, Some(frame), self.arena.collections);
+        let Writer { collections, pointers, .. } = self.root.arena;
+        let pointers = pointers + self.handles.save(state, Some(frame), collections);
+        if pointers > 0 || self.targets.is_some() {
+            let graph = Graph::adopt(
+                &|visit| self.pointers(state, frame, visit),
+                pointers,
+                SpareGraph::default(),
+            );
+            let reel = self.targets.get_or_insert_with(|| Box::new(targets::new_reel(frame)));
+            targets::record(graph, reel, frame);
+        }
         self.bytes = frames.trim(|staying| {
             if let Some(staying) = staying {
                 self.keep(state, staying);
@@ -289,23 +297,66 @@ impl<T: Checkpoint> History<T> {
 
     /// The present frame moves last, so that a call which panics can be repeated as it was.
     fn restore(&mut self, state: &mut T, frame: u64) -> Result<(), RestoreError> {
-        or_blank(self.find_kept(frame).map(|index| &self.kept[index].codec), |codec| {
+        self.root.wind(frame);
+        let graph = self.graph(state, frame).map(|(mut graph, image)| {
+            targets::lend(&mut graph, image);
+            graph
+        });
+        self.with_codec(frame, |codec| {
             codec.check(Some(state))?;
-            self.handles.restore(state, Some(frame))?;
-            self.log.seek(frame, &mut self.image, Some(self.arena.lend_buffer()), &mut |_| {});
-            Reader::new(&self.image).restore(codec, state);
-            self.frames.go_to(frame);
+            if let Some(graph) = &graph {
+                graph.revive(&|visit| self.pointers(state, frame, visit));
+            }
+            self.handles.restore(state, Some(frame), graph.as_ref())?;
+            Reader::new(&self.root.image).restore(codec, state);
             Ok(())
-        })
+        })?;
+        self.frames.go_to(frame);
+        self.moved = graph.is_some_and(|graph| graph.has_moved()).then(|| {
+            let mut moved = Box::new(Self::with_capacity(1));
+            moved.record(state);
+            moved
+        });
+        Ok(())
+    }
+
+    fn with_codec<R>(&self, frame: u64, read: impl FnOnce(&T::Codec) -> R) -> R {
+        or_blank(self.find_kept(frame).map(|index| &self.kept[index].codec), read)
+    }
+
+    fn pointers(&self, state: &T, frame: u64, visit: &mut VisitPointers<'_>) {
+        self.with_codec(frame, |codec| self.handles.pointers(codec, state, Some(frame), visit));
+    }
+
+    /// The targets of `frame` and their bytes, if it can have any and `state` has its collections.
+    fn graph(&mut self, state: &T, frame: u64) -> Option<(Graph, &[u8])> {
+        self.targets.as_mut().filter(|reel| frame >= reel.first)?.wind(frame);
+        self.handles.visit(state, None, |_, _| {}).ok()?;
+        let graph = Graph::of(&|visit| self.pointers(state, frame, visit), SpareGraph::default());
+        Some((graph, &self.targets.as_ref()?.image))
+    }
+
+    /// Writes `state` in the arena, beside an image of the present frame, and returns its codec.
+    fn write_present(&mut self, state: &T) -> T::Codec {
+        let present = self.frames.present();
+        self.root.wind(present);
+        if let Some(reel) = self.targets.as_mut().filter(|reel| present >= reel.first) {
+            reel.wind(present);
+        }
+        let mut codec = T::Codec::default();
+        self.root.arena.clear();
+        self.root.arena.pointers = 0;
+        self.root.arena.value(&mut codec, state);
+        codec
     }
 
     fn differs(&mut self, state: &T) -> bool {
-        self.wind(self.frames.present());
-        self.arena.clear();
-        let mut codec = T::Codec::default();
-        self.arena.value(&mut codec, state);
-        let (record, tail) = self.arena.bytes().split_at(T::Codec::SIZE);
-        let same = self.image.strip_prefix(record).is_some_and(|saved| {
+        if let Some(moved) = &mut self.moved {
+            return moved.differs(state);
+        }
+        let mut codec = self.write_present(state);
+        let (record, tail) = self.root.arena.bytes().split_at(T::Codec::SIZE);
+        let same = self.root.image.strip_prefix(record).is_some_and(|saved| {
             saved == tail
                 || (*self.unordered.get_or_insert_with(|| T::Codec::shape().total_care().unordered)
                     && same_entries(T::Codec::shape(), record, tail, saved))
@@ -317,19 +368,18 @@ impl<T: Checkpoint> History<T> {
         let ours = self.handles.visit(state, Some(self.frames.present()), |collection, mark| {
             differs = differs || collection.differs(mark);
         });
-        differs || ours.is_err()
+        differs
+            || ours.is_err()
+            || self.graph(state, self.frames.present()).is_some_and(|(saved, image)| {
+                let present = Snapshot::of_bytes(state);
+                targets::differ(&present.graph(state), &saved, image)
+            })
     }
 
     /// Adds the arena, and the values that `codec` kept, as `frame`.
     fn write(&mut self, frame: u64, mut codec: T::Codec) {
-        if frame > 0 {
-            let layout = *self.layout.get_or_insert_with(|| Layout::of(T::Codec::shape()));
-            let both = [&self.image[..], self.arena.bytes()];
-            self.log.lanes.write_value(layout, both, both, T::Codec::SIZE);
-            self.log.commit(self.arena.bytes());
-        }
-        core::mem::swap(&mut self.image, self.arena.lend_buffer());
-        let bytes = self.arena.kept();
+        self.root.write(frame);
+        let bytes = self.root.arena.kept();
         if bytes == 0 {
             return;
         }
@@ -355,16 +405,13 @@ impl<T: Checkpoint> History<T> {
         self.kept.get(index).is_some_and(|kept| kept.frames.contains(&frame)).then_some(index)
     }
 
-    /// Makes the image show `frame`, which it does already unless a restore has panicked.
-    fn wind(&mut self, frame: u64) {
-        if frame != self.log.frame() {
-            self.log.seek(frame, &mut self.image, Some(self.arena.lend_buffer()), &mut |_| {});
-        }
-    }
-
     /// Forgets the frames outside `frames`, the last of which the image shows.
     fn keep(&mut self, state: &T, frames: Range<u64>) {
-        self.log.keep(frames.start);
+        self.root.keep(frames.start);
+        self.targets.take_if(|reel| reel.first >= frames.end);
+        if let Some(reel) = &mut self.targets {
+            reel.keep(frames.start);
+        }
         while let Some(kept) = (self.kept.pop_front_if(|kept| kept.frames.end <= frames.start))
             .or_else(|| self.kept.pop_back_if(|kept| kept.frames.start >= frames.end))
         {
@@ -379,9 +426,8 @@ impl<T: Checkpoint> History<T> {
     fn measure(&self, state: &T, frame: u64) -> usize {
         let kept = self.kept_bytes + self.kept.len() * size_of::<KeptInFrames<T::Codec>>();
         let mut bytes = size_of::<Self>()
-            + self.image.capacity()
-            + self.arena.capacity()
-            + self.log.bytes()
+            + self.root.bytes()
+            + self.targets.as_ref().map_or(0, |reel| reel.bytes())
             + kept;
         let measured = self
             .handles

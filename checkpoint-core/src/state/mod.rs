@@ -3,4 +3,6 @@
 pub mod frames;
 pub mod handles;
 pub mod history;
+mod reel;
 pub mod snapshot;
+mod targets;

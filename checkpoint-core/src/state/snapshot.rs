@@ -6,6 +6,7 @@ use core::{fmt, mem};
 use crate::model::arena::{Reader, Writer};
 use crate::model::cloning::Clones;
 use crate::model::codec::Codec;
+use crate::model::graph::{Graph, SpareGraph, VisitPointers};
 use crate::model::lock::Lock;
 use crate::state::handles::Handles;
 use crate::{Checkpoint, RestoreError};
@@ -40,6 +41,8 @@ pub struct Snapshot<T: Checkpoint> {
     pub(crate) handles: Handles,
     codec: T::Codec,
     saved: bool,
+    has_pointers: bool,
+    spare_graph: Lock<Option<Box<SpareGraph>>>,
 }
 
 impl<T: Checkpoint> Snapshot<T> {
@@ -57,6 +60,8 @@ impl<T: Checkpoint> Snapshot<T> {
             handles: Handles::default(),
             codec: T::Codec::default(),
             saved: false,
+            has_pointers: false,
+            spare_graph: Lock::new(None),
         }
     }
 
@@ -93,7 +98,6 @@ impl<T: Checkpoint> Snapshot<T> {
     }
 
     /// A snapshot that is only going to be read.
-    #[cfg(feature = "inspect")]
     pub(crate) fn of_bytes(state: &T) -> Self {
         let mut snapshot = Self::new();
         snapshot.save_with(state, Clones::Never);
@@ -105,9 +109,17 @@ impl<T: Checkpoint> Snapshot<T> {
         self.saved = false;
         self.arena.clear();
         self.arena.clones = clones;
+        self.arena.pointers = 0;
         self.arena.value(&mut self.codec, state);
         self.arena.trim();
-        self.handles.save(state, None, self.arena.collections);
+        let pointers = self.arena.pointers + self.handles.save(state, None, self.arena.collections);
+        self.has_pointers = pointers > 0;
+        if self.has_pointers {
+            let roots = &|visit: &mut VisitPointers<'_>| {
+                self.handles.pointers(&self.codec, state, None, visit)
+            };
+            self.recycle(Graph::adopt(roots, pointers, self.take_spare()));
+        }
         self.saved = true;
     }
 
@@ -134,8 +146,16 @@ impl<T: Checkpoint> Snapshot<T> {
             return Err(RestoreError::Empty);
         }
         self.codec.check(Some(state))?;
-        self.handles.restore(state, None)?;
+        let graph = self.has_pointers.then(|| {
+            let graph = self.graph(state);
+            graph.revive(&|visit| self.handles.pointers(&self.codec, state, None, visit));
+            graph
+        });
+        self.handles.restore(state, None, graph.as_ref())?;
         Reader::new(self.arena.bytes()).restore(&self.codec, state);
+        if let Some(graph) = graph {
+            self.recycle(graph);
+        }
         Ok(())
     }
 
@@ -214,6 +234,23 @@ impl<T: Checkpoint> Snapshot<T> {
         let mut bytes = size_of::<Self>() + self.arena.capacity() + self.arena.kept();
         T::Codec::collections(state, &mut |collection| bytes += collection.bytes(None));
         bytes
+    }
+
+    /// The targets of its shared pointers.
+    pub(crate) fn graph(&self, state: &T) -> Graph {
+        Graph::of(
+            &|visit| self.handles.pointers(&self.codec, state, None, visit),
+            self.take_spare(),
+        )
+    }
+
+    fn take_spare(&self) -> SpareGraph {
+        self.spare_graph.lock().as_deref_mut().map(mem::take).unwrap_or_default()
+    }
+
+    fn recycle(&self, graph: Graph) {
+        let spare = graph.into_spare();
+        **self.spare_graph.lock().get_or_insert_default() = spare;
     }
 
     /// Shows `read` the record and the tail.

@@ -6,6 +6,7 @@ use core::ops::Range;
 
 use super::bits::Bits;
 use crate::model::arena::{Writer, same_slice};
+use crate::model::graph::VisitPointers;
 use crate::model::likeness::Likeness;
 use crate::model::records::{RecordOps, by_size};
 pub use crate::model::table::{Extra, KeptIndex};
@@ -45,6 +46,9 @@ pub trait LiveRows {
 
     /// Compares the kept values of a row in two saves, and lets them share those that are equal.
     fn compare_kept(&mut self, later: &Extra, earlier: &Extra) -> Likeness;
+
+    /// Visits the shared pointers of a saved row.
+    fn pointers(&self, row: &Extra, visit: &mut VisitPointers<'_>);
 
     /// Drops the kept values that `released` stand for, and empties that list.
     fn drop_kept(&mut self, released: &mut Vec<KeptIndex>);

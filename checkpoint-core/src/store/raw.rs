@@ -33,6 +33,7 @@ use super::tape::Tape;
 use crate::model::arena::Writer;
 use crate::model::cloning::Clones;
 use crate::model::collection::LiveStore;
+use crate::model::graph::VisitPointers;
 use crate::model::shape::{Care, Shape, ShapeRef};
 use crate::model::table::Rows;
 use crate::model::timeline::{Mark, Unwanted};
@@ -49,6 +50,8 @@ pub struct RawStore {
     care: Option<Care>,
     /// Whether a kept value can own something.
     kept_needs_drop: bool,
+    /// Whether a snapshot or a history restores the targets of its shared pointers, ahead of its rows.
+    is_in_graph: bool,
     versions: Vec<u32>,
     clock: u32,
     pub(super) scratch: Writer,
@@ -68,6 +71,7 @@ impl RawStore {
             shape,
             care: None,
             kept_needs_drop,
+            is_in_graph: false,
             versions: Vec::new(),
             clock: 0,
             scratch: Writer::default(),
@@ -329,8 +333,8 @@ impl RawStore {
         let care = self.care();
         if self.staging.format.has_extras && care.kept {
             // Rows with shared pointers are all saved and all restored, in order, so a target that
-            // several share is written once. Hooks set another order, which rules that out.
-            self.scratch.begin_pass(care.unseen && !care.visit);
+            // several share is written once. For hooks, an engine may set another order.
+            self.scratch.begin_pass(care.unseen && (self.is_in_graph || !care.visit));
             self.clock = self.clock.wrapping_add(1);
             self.versions.resize(self.dirty.len(), 0);
             self.dirty.for_each(|row| self.versions[row] = self.clock);
@@ -370,8 +374,25 @@ pub type StoreWork<'a> = dyn FnMut(&mut RawStore, &mut dyn LiveRows) + 'a;
 pub struct LockedStore<'a>(pub &'a dyn Fn(&mut StoreWork<'_>));
 
 impl LiveStore for LockedStore<'_> {
-    fn save(&self, mark: Mark) {
-        (self.0)(&mut |store, live| store.save(mark, live));
+    fn save(&self, mark: Mark) -> usize {
+        let mut pointers = 0;
+        (self.0)(&mut |store, live| {
+            let before = store.scratch.pointers;
+            store.is_in_graph = true;
+            store.save(mark, live);
+            pointers = store.scratch.pointers.wrapping_sub(before);
+        });
+        pointers
+    }
+
+    fn pointers(&self, mark: Mark, visit: &mut VisitPointers<'_>) {
+        (self.0)(&mut |store, live| {
+            if store.scratch.pointers != 0 {
+                store.lend(mark, &mut |rows| {
+                    rows.extras.iter().for_each(|row| live.pointers(row, visit))
+                });
+            }
+        });
     }
 
     fn forget(&self, unwanted: &Unwanted) {

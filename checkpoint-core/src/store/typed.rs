@@ -13,6 +13,7 @@ use super::raw::{LockedStore, RawStore, StoreWork};
 use crate::model::arena::{Reader, Writer, same_slice};
 use crate::model::codec::{Codec, compare_or_blank, or_blank};
 use crate::model::collection::LiveStore;
+use crate::model::graph::VisitPointers;
 use crate::model::likeness::Likeness;
 use crate::model::lock::Lock;
 use crate::model::records::{self, RecordOps, by_size};
@@ -256,6 +257,12 @@ impl<'v, T: 'v, F: Fn(usize) -> Option<&'v T>, C: Codec<T>> LiveRows for Live<'_
         };
         compare_or_blank(later, earlier, &mut likeness);
         likeness
+    }
+
+    fn pointers(&self, row: &Extra, visit: &mut VisitPointers<'_>) {
+        if let Some(key) = row.kept.as_ref().filter(|_| !C::FIXED) {
+            self.kept[index(key)].pointers(visit);
+        }
     }
 
     fn drop_kept(&mut self, released: &mut Vec<KeptIndex>) {

@@ -6,5 +6,6 @@ pub mod cursor;
 pub mod document;
 pub mod encode;
 pub mod schema;
+pub mod shared;
 pub mod text;
 pub mod wire;

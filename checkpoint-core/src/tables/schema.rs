@@ -34,6 +34,8 @@ pub struct Type {
     pub form: Form,
     /// Whether the tail is always empty.
     pub fixed: bool,
+    /// Whether it is one of the game's, and can have an id in it that is a shared pointer.
+    pub has_pointers: bool,
     /// `None` if it was read from a file.
     pub shape: Option<&'static Shape>,
 }
@@ -166,6 +168,11 @@ impl Schema {
         &self[self.root]
     }
 
+    #[inline]
+    pub fn has_pointers(&self) -> bool {
+        self.root().has_pointers
+    }
+
     /// Adds a type whose inline parts are already here, and returns its index.
     pub fn push(
         &mut self,
@@ -197,7 +204,9 @@ impl Schema {
         );
         let fixed = !has_tail && form.inline_parts().all(|part| self[part].fixed);
         self.unordered |= matches!(form, Form::Map { ordered: false, .. } | Form::Document);
-        self.types.push(Type { name, size, form, fixed, shape });
+        let has_pointers = shape
+            .is_some_and(|shape| shape.has_form(|form| matches!(form, native::Form::Pointer(_))));
+        self.types.push(Type { name, size, form, fixed, has_pointers, shape });
         self.types.len() - 1
     }
 }
@@ -300,7 +309,7 @@ impl Builder {
             native::Form::Unsigned => Form::Unsigned,
             native::Form::Signed => Form::Signed,
             native::Form::Float => Form::Float,
-            native::Form::Id(_) => Form::Id,
+            native::Form::Id(_) | native::Form::Pointer(_) => Form::Id,
             native::Form::Pod => Form::Pod,
             native::Form::Text => Form::Text,
             native::Form::Opaque(_) => Form::Opaque,

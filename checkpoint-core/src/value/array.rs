@@ -123,6 +123,11 @@ impl<T, C: Codec<T>, R: Room<C>, const N: usize> Codec<[T; N]> for Array<C, R> {
         super::heap_of_all(values, C::heap)
     }
 
+    #[inline]
+    fn pointers(&self, visit: &mut super::VisitPointers<'_>) {
+        super::pointers_of_all::<T, C>(self.0.as_ref(), visit);
+    }
+
     fn compare_kept(&mut self, earlier: &mut Self, likeness: &mut Likeness) {
         super::compare_all::<T, C>(self.0.as_mut(), earlier.0.as_mut(), likeness);
     }

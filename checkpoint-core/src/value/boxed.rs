@@ -36,6 +36,17 @@ impl<C: Default> Boxed<C> {
         self.0.as_ref().map_or(Ok(()), |codec| codec.check(value))
     }
 
+    /// See [`Codec::pointers`].
+    #[inline]
+    pub fn pointers_inside<T>(&self, visit: &mut super::VisitPointers<'_>)
+    where
+        C: Codec<T>,
+    {
+        if let Some(codec) = &self.0 {
+            codec.pointers(visit);
+        }
+    }
+
     /// Calls `read` with the value's codec.
     #[inline]
     pub fn with<R>(&self, read: impl FnOnce(&C) -> R) -> R {
@@ -82,6 +93,11 @@ impl<T, C: Codec<T>> Codec<Box<T>> for Boxed<C> {
 
     fn shape() -> &'static Shape {
         const { &Shape::of::<Box<T>>(0, Form::Boxed(C::shape)).clone_exact(true) }
+    }
+
+    #[inline]
+    fn pointers(&self, visit: &mut super::VisitPointers<'_>) {
+        self.pointers_inside::<T>(visit);
     }
 
     fn heap(value: &Box<T>) -> usize {

@@ -4,6 +4,7 @@ use super::{Codec, Rebuilds, branchless, forget, whole};
 use crate::RestoreError;
 use crate::model::arena::{Reader, Writer};
 use crate::model::cloning::Cloning;
+use crate::model::error::Refusal;
 use crate::model::likeness::Likeness;
 use crate::model::shape::{Field, Form, Shape, Variant};
 
@@ -65,6 +66,14 @@ impl<T, C: Codec<T>> Codec<Option<T>> for Maybe<C> {
         self.0.check(None)
     }
 
+    fn check_file(value: &Option<T>, record: &[u8], tail: &mut Reader<'_>) -> Result<(), Refusal> {
+        match value.as_ref().filter(|_| record[0] == 1) {
+            Some(value) => return C::check_file(value, &record[1..], tail),
+            None => super::skip_tail(<Self as Codec<Option<T>>>::shape(), record, tail),
+        }
+        Ok(())
+    }
+
     #[inline]
     fn restore(&self, value: &mut Option<T>, record: &[u8], tail: &mut Reader<'_>) {
         if const { branchless::suits(C::INERT, C::SIZE) } {
@@ -86,7 +95,16 @@ impl<T, C: Codec<T>> Codec<Option<T>> for Maybe<C> {
 
     #[inline]
     fn rebuild(&self, record: &[u8], tail: &mut Reader<'_>) -> Option<Option<T>> {
-        if record[0] == 0 { Some(None) } else { self.0.rebuild(&record[1..], tail).map(Some) }
+        if record[0] == 0 || tail.leaves_out::<Option<T>, Self>(record) {
+            Some(None)
+        } else {
+            self.0.rebuild(&record[1..], tail).map(Some)
+        }
+    }
+
+    #[inline]
+    fn pointers(&self, visit: &mut super::VisitPointers<'_>) {
+        self.0.pointers(visit);
     }
 
     #[inline]
@@ -169,6 +187,12 @@ impl<T, E, A: Codec<T>, B: Codec<E>> Codec<Result<T, E>> for Either<A, B> {
             0 => self.0.rebuild(&record[1..=A::SIZE], tail).map(Ok),
             _ => self.1.rebuild(&record[1..=B::SIZE], tail).map(Err),
         }
+    }
+
+    #[inline]
+    fn pointers(&self, visit: &mut super::VisitPointers<'_>) {
+        self.0.pointers(visit);
+        self.1.pointers(visit);
     }
 
     fn heap(value: &Result<T, E>) -> usize {

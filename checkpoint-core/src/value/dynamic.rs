@@ -4,7 +4,7 @@ use alloc::boxed::Box;
 use core::any::{Any, TypeId, type_name};
 
 use super::refusals::CanBeCreated;
-use super::{Codec, Flat, Rebuilds};
+use super::{Codec, Flat, Rebuilds, VisitPointers};
 use crate::model::arena::{Reader, Writer};
 use crate::model::likeness::Likeness;
 use crate::model::shape::{Care, Form, Shape};
@@ -53,15 +53,19 @@ pub trait DynCheckpoint<E: ?Sized = dyn Any>: Any {
     #[doc(hidden)]
     fn heap_erased(&self) -> usize;
     #[doc(hidden)]
-    fn compare_erased(&self) -> Compare<E>;
+    fn erased_methods(&self) -> Methods<E>;
     #[doc(hidden)]
     fn check_erased(&self, codec: &E) -> Result<(), RestoreError>;
     #[doc(hidden)]
     fn restore_erased(&mut self, codec: &E, tail: &mut Reader<'_>);
 }
 
-/// Compares what two codecs of one type have kept.
-type Compare<E> = fn(&mut E, &mut E, &mut Likeness);
+/// The methods of a codec that need no value.
+#[derive(Debug)]
+pub struct Methods<E: ?Sized> {
+    compare_kept: fn(&mut E, &mut E, &mut Likeness),
+    pointers: fn(&E, &mut VisitPointers<'_>),
+}
 
 const SAME_TYPE: &str = "a trait object keeps its type between a save and a restore";
 
@@ -87,10 +91,17 @@ macro_rules! erased {
                 size_of::<T>() + T::Codec::heap(self)
             }
 
-            fn compare_erased(&self) -> Compare<$erased> {
-                |later, earlier, likeness| match (later.downcast_mut::<T::Codec>(), earlier.downcast_mut()) {
-                    (Some(later), Some(earlier)) => later.compare_kept(earlier, likeness),
-                    _ => likeness.differs = true,
+            fn erased_methods(&self) -> Methods<$erased> {
+                Methods {
+                    compare_kept: |later, earlier, likeness| {
+                        match (later.downcast_mut::<T::Codec>(), earlier.downcast_mut()) {
+                            (Some(later), Some(earlier)) => later.compare_kept(earlier, likeness),
+                            _ => likeness.differs = true,
+                        }
+                    },
+                    pointers: |codec, visit| {
+                        codec.downcast_ref::<T::Codec>().expect(SAME_TYPE).pointers(visit);
+                    },
                 }
             }
 
@@ -113,12 +124,16 @@ erased!(dyn Any + Send + Sync, Send, Sync);
 pub struct Dynamic<E: ?Sized = dyn Any> {
     concrete: Option<(TypeId, &'static str)>,
     codec: Option<Box<E>>,
-    compare: Compare<E>,
+    methods: Methods<E>,
 }
 
 impl<E: ?Sized> Default for Dynamic<E> {
     fn default() -> Self {
-        Self { concrete: None, codec: None, compare: |_, _, _| {} }
+        Self {
+            concrete: None,
+            codec: None,
+            methods: Methods { compare_kept: |_, _, _| {}, pointers: |_, _| {} },
+        }
     }
 }
 
@@ -136,8 +151,14 @@ impl<E: ?Sized, T: ?Sized + DynCheckpoint<E>> Codec<Box<T>> for Dynamic<E> {
     fn save(&mut self, value: &Box<T>, out: &mut Writer) {
         out.keep::<Self>();
         self.concrete = Some(T::concrete(value));
-        self.compare = T::compare_erased(value);
+        self.methods = T::erased_methods(value);
         T::save_erased(value, &mut self.codec, out);
+    }
+
+    fn pointers(&self, visit: &mut VisitPointers<'_>) {
+        if let Some(codec) = &self.codec {
+            (self.methods.pointers)(codec, visit);
+        }
     }
 
     fn heap(value: &Box<T>) -> usize {
@@ -147,7 +168,7 @@ impl<E: ?Sized, T: ?Sized + DynCheckpoint<E>> Codec<Box<T>> for Dynamic<E> {
     fn compare_kept(&mut self, earlier: &mut Self, likeness: &mut Likeness) {
         likeness.differs |= self.concrete != earlier.concrete;
         if let (Some(later), Some(earlier)) = (&mut self.codec, &mut earlier.codec) {
-            (self.compare)(later, earlier, likeness);
+            (self.methods.compare_kept)(later, earlier, likeness);
         }
     }
 

@@ -126,6 +126,10 @@ mod slotmap {
                     self.1.compare::<V>(&mut earlier.1, likeness);
                 }
 
+                fn pointers(&self, visit: &mut crate::value::VisitPointers<'_>) {
+                    self.1.pointers::<V>(visit);
+                }
+
                 fn shape() -> &'static Shape {
                     const { &Shape::of::<$map<K, V>>(0, Form::Kept(&[C::shape])).needing(Care::KEPT) }
                 }

@@ -202,6 +202,11 @@ impl<I: Interior, C: Codec<I::Inner>> Codec<I> for Guarded<C> {
         bytes
     }
 
+    #[inline]
+    fn pointers(&self, visit: &mut super::VisitPointers<'_>) {
+        self.0.pointers(visit);
+    }
+
     fn compare_kept(&mut self, earlier: &mut Self, likeness: &mut Likeness) {
         likeness.add_from(true, |inner| self.0.compare_kept(&mut earlier.0, inner));
     }

@@ -47,6 +47,13 @@ impl<C: Default> Elements<C> {
         super::or_blank(self.0.get(index), read)
     }
 
+    pub fn pointers<T>(&self, visit: &mut super::VisitPointers<'_>)
+    where
+        C: Codec<T>,
+    {
+        super::pointers_of_all::<T, C>(&self.0, visit);
+    }
+
     pub fn compare<T>(&mut self, earlier: &mut Self, likeness: &mut Likeness)
     where
         C: Codec<T>,
@@ -293,7 +300,9 @@ impl<S: Sequence, C: Codec<S::Item>> Codec<S> for List<C> {
     #[inline]
     fn rebuild(&self, record: &[u8], tail: &mut Reader<'_>) -> Option<S> {
         let mut value = S::default();
-        self.restore(&mut value, record, tail);
+        if C::FIXED || !tail.leaves_out::<S, Self>(record) {
+            self.restore(&mut value, record, tail);
+        }
         Some(value)
     }
 
@@ -308,6 +317,11 @@ impl<S: Sequence, C: Codec<S::Item>> Codec<S> for List<C> {
     #[inline]
     fn heap(value: &S) -> usize {
         value.heap(C::heap)
+    }
+
+    #[inline]
+    fn pointers(&self, visit: &mut super::VisitPointers<'_>) {
+        self.0.pointers::<S::Item>(visit);
     }
 
     fn compare_kept(&mut self, earlier: &mut Self, likeness: &mut Likeness) {

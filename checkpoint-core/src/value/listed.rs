@@ -194,6 +194,8 @@ pub trait Cases<D: ?Sized>: Default {
         None
     }
 
+    fn pointers(&self, _visit: &mut super::VisitPointers<'_>) {}
+
     fn heap(_value: &dyn Any) -> usize {
         0
     }
@@ -250,6 +252,12 @@ impl<D: ?Sized + Lists<T>, T: Checkpoint + 'static, Rest: Cases<D>> Cases<D> for
             0 => self.0.with(|codec| tail.rebuild(codec)).map(D::boxed),
             _ => self.1.rebuild(tag - 1, tail),
         }
+    }
+
+    #[inline]
+    fn pointers(&self, visit: &mut super::VisitPointers<'_>) {
+        self.0.pointers_inside::<T>(visit);
+        self.1.pointers(visit);
     }
 
     fn heap(value: &dyn Any) -> usize {
@@ -368,6 +376,11 @@ impl<D: ?Sized + Listed, C: Cases<D>, const WHOLE: bool> Codec<Box<D>> for OneOf
             &Shape::of::<Box<D>>(tag_size(D::VARIANTS.len()), Form::Inline(List::<D, C>::shape))
                 .needing(if WHOLE { Care::NONE } else { in_place })
         }
+    }
+
+    #[inline]
+    fn pointers(&self, visit: &mut super::VisitPointers<'_>) {
+        self.0.pointers(visit);
     }
 
     fn heap(value: &Box<D>) -> usize {

@@ -7,7 +7,7 @@ use super::list::Elements;
 use super::map_like::{MapLike, Order};
 use super::replica::Replica;
 use super::{Codec, pack_len, read_len, whole};
-use crate::model::arena::{Reader, Writer};
+use crate::model::arena::{Mode, Reader, Writer};
 use crate::model::cloning::{Clones, Cloning};
 use crate::model::likeness::Likeness;
 use crate::model::shape::{Care, Form, Shape};
@@ -81,7 +81,7 @@ impl<M: MapLike, K: Codec<M::Key>, V: Codec<M::Value>> Codec<M> for Map<K, V> {
             Order::Sorted(compare) if map.entries().len() > 0 => {
                 return self.merge(map, len, compare, tail);
             }
-            Order::Hashed if tail.shuffle > 0 => return self.shuffle(map, len, tail),
+            Order::Hashed if tail.mode.shuffle > 0 => return self.shuffle(map, len, tail),
             _ => {}
         }
         let (mut input, mut index) = (tail.clone(), 0);
@@ -105,7 +105,9 @@ impl<M: MapLike, K: Codec<M::Key>, V: Codec<M::Value>> Codec<M> for Map<K, V> {
 
     fn rebuild(&self, record: &[u8], tail: &mut Reader<'_>) -> Option<M> {
         let mut map = M::default();
-        self.restore(&mut map, record, tail);
+        if !tail.leaves_out::<M, Self>(record) {
+            self.restore(&mut map, record, tail);
+        }
         Some(map)
     }
 
@@ -121,6 +123,12 @@ impl<M: MapLike, K: Codec<M::Key>, V: Codec<M::Value>> Codec<M> for Map<K, V> {
     #[inline]
     fn heap(map: &M) -> usize {
         map.heap(K::heap, V::heap)
+    }
+
+    #[inline]
+    fn pointers(&self, visit: &mut super::VisitPointers<'_>) {
+        self.keys.pointers::<M::Key>(visit);
+        self.values.pointers::<M::Value>(visit);
     }
 
     fn compare_kept(&mut self, earlier: &mut Self, likeness: &mut Likeness) {
@@ -201,11 +209,11 @@ impl<K: Default, V: Default> Map<K, V> {
         V: Codec<M::Value>,
     {
         let mut entries: Vec<_> = (0..len).map(|index| self.entry::<M>(index, tail)).collect();
-        if tail.shuffle % 2 == 1 {
+        if tail.mode.shuffle % 2 == 1 {
             entries.reverse();
         }
         *map = M::default();
-        map.reset(len + ((len.min(1024) + 4) << (tail.shuffle % 8)));
+        map.reset(len + ((len.min(1024) + 4) << (tail.mode.shuffle % 8)));
         map.add(entries.into_iter());
     }
 }
@@ -228,8 +236,8 @@ pub fn reseed<'a, T: Checkpoint + 'a>(values: impl IntoIterator<Item = &'a mut T
         let mut codec = T::Codec::default();
         scratch.clear();
         scratch.value(&mut codec, value);
-        let mut reader = Reader::new(scratch.bytes());
-        reader.shuffle = round.saturating_add(1);
-        reader.restore(&codec, value);
+        Mode { shuffle: round.saturating_add(1), ..Mode::PLAIN }
+            .read(scratch.bytes())
+            .restore(&codec, value);
     }
 }

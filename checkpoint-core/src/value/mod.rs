@@ -25,6 +25,7 @@ mod replica;
 mod scalar;
 #[cfg(feature = "serde")]
 mod serde;
+mod shared;
 mod text;
 pub mod transform;
 mod with;
@@ -37,7 +38,7 @@ pub use self::collection::{AsCollection, Collected};
 pub use self::compared::Compared;
 pub use self::cosmetic::Cosmetic;
 pub use self::dynamic::{DynCheckpoint, Dynamic};
-pub use self::kept::{AsClone, AsCopy, Kept, SharedCell};
+pub use self::kept::{AsClone, AsCopy, Kept};
 pub use self::list::Sequence;
 pub use self::map::reseed;
 pub use self::map_like::MapLike;
@@ -45,9 +46,11 @@ pub use self::product::put;
 pub use self::scalar::{AsPod, Memory, Scalar};
 #[cfg(feature = "serde")]
 pub use self::serde::{Serde, Serialized};
+pub use self::shared::{AnyWeak, Pinning, SharedCell};
 pub use self::with::{As, Convert, Each, Via, With};
 use crate::model::arena::{Reader, Writer};
 pub use crate::model::codec::*;
+use crate::model::graph::VisitPointers;
 use crate::model::likeness::Likeness;
 use crate::model::refusals;
 use crate::model::shape::Form;
@@ -89,4 +92,10 @@ fn compare_all<T, C: Codec<T>>(later: &mut [C], earlier: &mut [C], likeness: &mu
     for index in (0..later.len().max(earlier.len())).take_while(|_| !C::PLAIN) {
         compare_or_blank(later.get_mut(index), earlier.get_mut(index), likeness);
     }
+}
+
+/// Visits the pointers of a container's elements. A codec that has any is not `FIXED`.
+#[inline]
+fn pointers_of_all<T, C: Codec<T>>(codecs: &[C], visit: &mut VisitPointers<'_>) {
+    codecs.iter().take_while(|_| !C::FIXED).for_each(|codec| codec.pointers(visit));
 }

@@ -108,6 +108,11 @@ macro_rules! product {
                 $(self.0.$index.compare_kept(&mut earlier.0.$index, likeness);)*
             }
 
+            #[inline]
+            fn pointers(&self, visit: &mut super::VisitPointers<'_>) {
+                $(self.0.$index.pointers(visit);)*
+            }
+
             clonable_if_short!([$($param),*] $ty, $($t: $c),*);
 
             #[inline]

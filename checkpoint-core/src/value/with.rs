@@ -287,6 +287,11 @@ impl<A: With<T>, T, C: Codec<A::State> + Rebuilds<A::State>> Codec<T> for Via<A,
         A::build(self.state(record, tail))
     }
 
+    #[inline]
+    fn pointers(&self, visit: &mut super::VisitPointers<'_>) {
+        self.0.pointers(visit);
+    }
+
     fn compare_kept(&mut self, earlier: &mut Self, likeness: &mut Likeness) {
         likeness.add_from(A::CARE.unseen, |inner| self.0.compare_kept(&mut earlier.0, inner));
     }

@@ -220,7 +220,7 @@ impl Load for World {
     }
 
     /// Whole components have no `With` in them.
-    fn check_file(&self, _: usize, _: usize, _: &[u8]) -> Result<(), Refusal> {
+    fn check_file(&self, _: usize, _: usize, _: &mut Reader<'_>) -> Result<(), Refusal> {
         Ok(())
     }
 

@@ -18,6 +18,7 @@ use crate::file::manifest::{BuiltObjects, Manifest};
 use crate::file::migrations::{Migration, Migrations};
 use crate::file::pairing::Pairing;
 use crate::file::schema::GameType;
+use crate::file::shared::target_types;
 use crate::file::targets::{
     describe_collections, find_tables, for_each_collection, game_types_of, unclaimed,
 };
@@ -201,6 +202,27 @@ fn compare<T: Portable>(
         Ok(())
     })?;
 
+    let target_types = target_types(&game_types);
+    for saved in &release.shared {
+        // An `Rc<RefCell<Room>>` may have become an `Arc<Mutex<Room>>`.
+        let inside = |schema: &Schema| {
+            schema.name.split_once('<').map_or(schema.name.clone(), |(_, inside)| inside.into())
+        };
+        let is_partner =
+            |new: &&&GameType| new.is_called(&saved.name) || inside(new.schema) == inside(saved);
+        match target_types.iter().find(is_partner) {
+            Some(new) => {
+                let built = samples(new.schema, 1);
+                let base = built
+                    .first()
+                    .filter(|_| !new.whole)
+                    .map(|bytes| Base { value: Value::root(new.schema, bytes), rebuilt: false });
+                try_samples(saved, problems, |saved| convert(&context, saved, new.schema, base));
+            }
+            None => _ = problems.insert(lost(&saved.name, "the targets of the type")),
+        }
+    }
+
     let mut loaded = Loaded::default();
     context.report(&mut loaded);
     problems.extend(loaded.dropped_fields.iter().map(|field| lost(field, "the field")));
@@ -342,7 +364,8 @@ fn find_new_limits(
     problems: &mut BTreeSet<Problem>,
 ) {
     let columns = release.tables.iter().flat_map(|table| &table.columns);
-    let released = columns.map(|column| &column.schema).chain([&release.root]);
+    let released =
+        columns.map(|column| &column.schema).chain([&release.root]).chain(&release.shared);
     let released: BTreeSet<_> = released.flat_map(fields).map(|(label, _)| label).collect();
     for game_type in game_types {
         let schema = &**game_type.schema;

@@ -6,14 +6,14 @@
 //! root       = type ("as" name)?
 //! item       = ("pool" | "registry" | "table") name "marked"? "{" (column | unkeyed | keys)* "}"
 //!            | "struct" name fields | "enum" name "{" (name fields?)* "}" | "limit" name number
-//!            | "upgraded" name | "level_id" name name
+//!            | "upgraded" name | "level_id" name name | "shared" root
 //! column     = "spawned"? ("object" | "component") root
 //! unkeyed    = "unkeyed" number name ("starting" name number)*
 //! keys       = "keys" name number*
 //! fields     = "{" (name ":" type)* "}"
 //! type       = u8, f32, bool and so on | id | text | collection | name
 //!            | (type*) | [type] | [type; number] | option<type> | box<type> | map<type type>
-//!            | pod<name number> | serde<name>
+//!            | pod<name number> | serde<name> | bytes<name>
 //! ```
 //!
 //! A type's name may end in `#2`, to tell it from another, and starts with `~` if saves do not have it.
@@ -38,6 +38,8 @@ pub struct Release<'a> {
     pub version: u32,
     pub root: Schema,
     pub tables: Vec<ReleasedTable<'a>>,
+    /// The types of shared pointers' targets.
+    pub shared: Vec<Schema>,
     /// See [`limit`](super::print::limit).
     pub limits: BTreeMap<&'a str, u32>,
     /// The targets of the migrations to its own version.
@@ -181,12 +183,15 @@ impl<'t, 'a> Input<'t, 'a> {
         self.expect("level")?;
         let root = self.root(&definitions)?;
         let mut tables = Vec::new();
+        let mut shared = Vec::new();
         let mut limits = BTreeMap::new();
         let mut upgraded = Vec::new();
         let mut level_ids = BTreeMap::new();
         while !self.skip("}") {
             if self.skip("limit") {
                 limits.insert(self.name()?, self.number()?);
+            } else if self.skip("shared") {
+                shared.push(self.root(&definitions)?);
             } else if self.skip("upgraded") {
                 upgraded.push(self.name()?);
             } else if self.skip("level_id") {
@@ -205,6 +210,7 @@ impl<'t, 'a> Input<'t, 'a> {
             version,
             root,
             tables,
+            shared,
             limits,
             upgraded,
             level_ids,

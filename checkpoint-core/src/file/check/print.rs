@@ -11,7 +11,8 @@ use crate::file::construct::address;
 use crate::file::load::Settings;
 use crate::file::manifest::Manifest;
 use crate::file::schema::GameType;
-use crate::file::targets::for_each_collection;
+use crate::file::shared::target_types;
+use crate::file::targets::{describe_collections, for_each_collection, game_types_of};
 use crate::file::{Error, level_id};
 use crate::inspect::Dump;
 use crate::model::codec::Codec;
@@ -88,6 +89,9 @@ pub fn release<T: Portable>(settings: &Settings<'_, T>, level: &mut T) -> Result
         text += &format!("    {sort} {}{marked} {{\n{}    }}\n", quote(table.path), lines.concat());
         Ok(())
     })?;
+    for game_type in target_types(&game_types_of(root, &describe_collections(level)?)) {
+        text += &format!("    shared {}\n", printer.root(game_type.schema));
+    }
     text.extend(printer.definitions.into_values());
     for (field, limit) in printer.limits {
         text += &format!("    limit {} {limit}\n", quote(&field));

@@ -72,7 +72,7 @@ impl<T: Checkpoint> Load for Pool<T> {
         self.column.write(slot, out);
     }
 
-    fn check_file(&self, _: usize, slot: usize, saved: &[u8]) -> Result<(), Refusal> {
+    fn check_file(&self, _: usize, slot: usize, saved: &mut Reader<'_>) -> Result<(), Refusal> {
         self.column.check_file(slot, saved)
     }
 

@@ -60,7 +60,7 @@ impl<S: Threads> RegistryOf<S> {
 pub trait Fillable {
     fn write(&self, row: usize, out: &mut Writer);
 
-    fn check_file(&self, row: usize, saved: &[u8]) -> Result<(), Refusal>;
+    fn check_file(&self, row: usize, saved: &mut Reader<'_>) -> Result<(), Refusal>;
 
     /// See `ObjectColumn::fill`.
     fn fill(&mut self, row: usize, values: &mut Reader<'_>, changed: Option<&mut dyn FnMut(AnyId)>);
@@ -88,7 +88,7 @@ impl<T: Checkpoint> Fillable for Typed<T> {
         self.column.write(row, out);
     }
 
-    fn check_file(&self, row: usize, saved: &[u8]) -> Result<(), Refusal> {
+    fn check_file(&self, row: usize, saved: &mut Reader<'_>) -> Result<(), Refusal> {
         self.column.check_file(row, saved)
     }
 
@@ -226,7 +226,12 @@ impl<S: Threads> Load for RegistryOf<S> {
         }
     }
 
-    fn check_file(&self, column: usize, slot: usize, saved: &[u8]) -> Result<(), Refusal> {
+    fn check_file(
+        &self,
+        column: usize,
+        slot: usize,
+        saved: &mut Reader<'_>,
+    ) -> Result<(), Refusal> {
         let Some(kind) = kind_in(column) else { return Ok(()) };
         S::open(&self.kinds[kind]).fillable().check_file(self.links[slot].row as usize, saved)
     }

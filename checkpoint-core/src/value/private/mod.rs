@@ -17,6 +17,7 @@ pub use crate::model::arena::{Reader, Writer};
 pub use crate::model::cloning::{Cloning, Evidence};
 use crate::model::collection::Collection;
 pub use crate::model::error::Refusal;
+pub use crate::model::graph::VisitPointers;
 pub use crate::model::likeness::Likeness;
 pub use crate::model::refusals::HasNoUntaggedField;
 pub use crate::model::shape::{Care, Field, Form, Shape, Variant, tag_size};

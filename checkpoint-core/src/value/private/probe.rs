@@ -18,8 +18,9 @@ use crate::model::id::IdCodec;
 use crate::model::refusals::RewoundByClone;
 use crate::model::shape::{Form, Shape};
 use crate::value::{
-    Accepts, Array, AsClone, AsCopy, AsPod, Asset, Codec, Compared, Container, Contains, Cosmetic,
-    Flat, Growable, HasBytes, Kept, Known, Memory, Rebuilds, SharedCell, Via, With,
+    Accepts, AnyWeak, Array, AsClone, AsCopy, AsPod, Asset, Codec, Compared, Container, Contains,
+    Cosmetic, Flat, Growable, HasBytes, Kept, Known, Memory, Pinning, Rebuilds, SharedCell, Via,
+    With,
 };
 use crate::{Assets, Checkpoint, Whole};
 
@@ -56,6 +57,7 @@ pub const SERDE: u8 = 22;
 const SHARABLE_SERDE: u8 = 23;
 const NOT_SERDE: u8 = 24;
 const UNSHARED_COMPARED: u8 = 25;
+const UNSIZED_WEAK: u8 = 26;
 
 /// The first stages of the probes for fields with those tags.
 pub const CLONE_PROBE: u8 = 10;
@@ -114,6 +116,7 @@ nodes! {
     COPY [T: Sized] => Kept<T, false, IsClonable>, valid if [];
     COMPARED [T: Sized] => Compared<T, Arc<T>>, valid if [];
     UNSHARED_COMPARED [T: Sized] => Compared<T, Box<T>>, valid if [];
+    UNSIZED_WEAK [T: Sized] => Pinning<T>, valid if [];
     NOT_SERDE [] => Missing, valid if [T: HasSerde];
     COSMETIC [T: Sized] => Cosmetic<T>, valid if [];
     NOT_COSMETIC [] => Missing, valid if [T: Clone + Default];
@@ -252,7 +255,8 @@ macro_rules! stages {
 stages! {
     0 -> 1: [T: Container<Items>] => CONTAINER;
     1 -> 2: [T: IsId] => ID;
-    2 -> 3: [T: Checkpoint] => OWN;
+    2 -> 8: [T: Checkpoint] => OWN;
+    8 -> 3: [T: AnyWeak] => UNSIZED_WEAK;
     3 -> 4: [T: Known] => MISSING;
     4 -> 5: [T: Pod + Send + Sync] => SHARABLE_POD;
     5 -> 6: [T: Pod] => POD;
