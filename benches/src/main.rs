@@ -10,6 +10,7 @@ mod entity;
 mod families;
 mod files;
 mod harness;
+mod kinds;
 mod limits;
 mod motion;
 mod operations;
@@ -27,6 +28,7 @@ const TABLES: &[(&str, fn())] = &[
     ("access", access::run),
     ("limits", limits::run),
     ("families", families::run),
+    ("kinds", kinds::run),
     ("rewind", rewind::run),
     ("containers", containers::run),
     ("rollback", rollback::run),

@@ -10,7 +10,7 @@ use crate::harness::{duration, header, median, once, row, time, time_after};
 const SIZES: [usize; 3] = [100, 10_000, 1_000_000];
 
 /// Prints the figures that `measure` gives at each size. Each is divided by what it is paired with.
-fn rows<const N: usize>(names: [&str; N], measure: impl Fn(usize) -> [(f64, usize); N]) {
+pub fn rows<const N: usize>(names: [&str; N], measure: impl Fn(usize) -> [(f64, usize); N]) {
     let figures = SIZES.map(measure);
     for (index, name) in names.into_iter().enumerate() {
         row([name.into()]

@@ -2,7 +2,6 @@
 
 mod ast;
 mod attr;
-mod branchless;
 mod expand;
 mod methods;
 mod mirror;

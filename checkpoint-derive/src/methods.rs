@@ -6,7 +6,6 @@ use syn::ext::IdentExt;
 
 use crate::ast::Field;
 use crate::attr::Mode;
-use crate::branchless;
 use crate::node::is_scalar;
 use crate::plan::{Plan, Saved, VariantPlan};
 
@@ -25,14 +24,12 @@ pub fn codec_items(plan: &Plan) -> TokenStream {
             }
         }
     });
-    let (quick_pack, quick_restore) = branchless::prologues(plan).unzip();
     quote! {
         #constants
 
         #[inline]
         fn pack(__value: &#this, __record: &mut [__cp::u8]) {
             let __record = &mut __record[..<Self as __cp::Codec<#this>>::SIZE];
-            #quick_pack
             #pack
         }
 
@@ -40,7 +37,6 @@ pub fn codec_items(plan: &Plan) -> TokenStream {
 
         #[inline]
         fn restore(&self, __value: &mut #this, __record: &[__cp::u8], __tail: &mut __cp::Reader<'_>) {
-            #quick_restore
             #restore
         }
 
@@ -77,16 +73,7 @@ fn constants(plan: &Plan) -> TokenStream {
     });
     let tag = if plan.input.is_enum { tag_size(plan) } else { quote!(0) };
     let complex: Vec<_> = plan.complex().map(as_codec).collect();
-    let resets = plan.variants.iter().any(|variant| !variant.reset.is_empty());
-    let inert = !(resets
-        || plan.has_untagged()
-        || plan.variants.is_empty()
-        || plan.input.attrs.after_restore.is_some());
-    let (this, all) = (&plan.nodes.this, plan.all_saved().map(as_codec));
-    let inert = inert
-        .then(|| quote!(const INERT: __cp::bool = __cp::assigns::<#this>() #(&& #all::INERT)*;));
     quote! {
-        #inert
         const SIZE: __cp::usize = __cp::record_size(#tag, &[#(#sizes),*]);
         const FIXED: __cp::bool = true #(&& #complex::FIXED)*;
         const PLAIN: __cp::bool = true #(&& #complex::PLAIN)*;
@@ -199,14 +186,11 @@ fn restore(plan: &Plan) -> TokenStream {
     }
 }
 
-/// An expression that builds a variant from `__fields` and `tail`, or returns `None`.
-pub fn construct(
-    VariantPlan { path, saved, reset, .. }: &VariantPlan,
-    tail: &TokenStream,
-) -> TokenStream {
+/// An expression that builds a variant from `__fields` and `__tail`, or returns `None`.
+fn construct(VariantPlan { path, saved, reset, .. }: &VariantPlan) -> TokenStream {
     let saved = saved.iter().map(|Saved { source, name, .. }| {
         let member = &source.member;
-        quote!(#member: __cp::rebuild(&self.#name, __fields, #tail)?)
+        quote!(#member: __cp::rebuild(&self.#name, __fields, __tail)?)
     });
     let (members, names) =
         (reset.iter().map(|field| &field.source.member), reset.iter().map(|field| &field.name));
@@ -217,7 +201,7 @@ fn rebuild(plan: &Plan) -> TokenStream {
     if plan.has_untagged() || plan.variants.is_empty() {
         return quote!(__cp::None);
     }
-    let mut values = plan.variants.iter().map(|variant| construct(variant, &quote!(__tail)));
+    let mut values = plan.variants.iter().map(construct);
     // The last variant takes every tag that is left, so that there is no branch for a bad one.
     let (last, tags) = (values.next_back(), 0u32..plan.variants.len() as u32);
     let value = if plan.input.is_enum {

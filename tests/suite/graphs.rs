@@ -226,7 +226,7 @@ fn objects_with_a_reset_field_save_their_shared_target_once_and_hooks_see_it_res
     world.set_parent(child, parent).unwrap();
     let mut state = (world, Pool::from_iter((0..10_000).map(|_| Scout(map.clone(), 0))));
     let flag = Snapshot::of(&state);
-    assert!(flag.bytes(&state) < 2_000_000, "{}", flag.bytes(&state));
+    assert!(flag.bytes(&state) < 1_200_000, "{}", flag.bytes(&state));
     map.borrow_mut()[0] = 1;
     flag.restore(&mut state).unwrap();
     assert_eq!((state.0[parent].1, state.0[child].1), (7, 7));

@@ -152,3 +152,29 @@ fn what_a_hook_writes_to_a_kept_field_is_in_the_next_save() {
         assert_eq!(pool[ghost].0.0, expected);
     }
 }
+
+#[test]
+fn a_pool_that_has_shrunk_still_sees_each_unseen_change() {
+    use std::cell::Cell;
+
+    let mut pool: Pool<_> = (0..5000u32).map(Cell::new).collect();
+    let full = Snapshot::of(&pool);
+    pool.retain(|cell| cell.get() % 1000 == 999);
+    let mut saved = Vec::new();
+    for round in 0..6 {
+        pool.spawn(Cell::new(round));
+        pool.values().for_each(|cell| cell.set(cell.get() + 1));
+        saved.push((Snapshot::of(&pool), pool.clone()));
+        if round == 3 {
+            full.restore(&mut pool).unwrap();
+            pool.retain(|cell| cell.get() % 700 == 0);
+        }
+    }
+    for (flag, expected) in saved.iter().chain(saved.iter().rev()) {
+        pool.values().for_each(|cell| cell.set(0));
+        flag.restore(&mut pool).unwrap();
+        assert_eq!(pool, *expected);
+    }
+    let bytes = checkpoint_core::file::to_bytes(&pool).unwrap();
+    assert!(bytes.len() < 1000, "{}", bytes.len());
+}

@@ -316,3 +316,28 @@ fn a_type_registered_just_after_a_switch_off_is_saved() {
     world.restore();
     assert_eq!(world.get(gun), Some(&Ammo(1)));
 }
+
+#[test]
+fn the_target_of_a_shared_pointer_is_restored() {
+    use std::sync::{Arc, Mutex};
+
+    #[derive(Component, Checkpoint, Clone)]
+    struct Purse(Arc<Mutex<Vec<Arc<Mutex<u8>>>>>);
+
+    let mut app = game();
+    let world = app.checkpoint_component::<Purse>().world_mut();
+    let coin = Arc::new(Mutex::new(1));
+    let purse = Purse(Arc::new(Mutex::new(vec![coin.clone()])));
+    let [a, b] = [(); 2].map(|()| world.root(purse.clone()));
+    world.save_checkpoint();
+    for victim in [None, Some(a), Some(b)] {
+        *coin.lock().unwrap() = 2;
+        purse.0.lock().unwrap().clear();
+        if let Some(victim) = victim {
+            world.entity_mut(victim).destroy();
+        }
+        world.restore();
+        assert_eq!(*coin.lock().unwrap(), 1);
+        assert!(Arc::ptr_eq(&world.get::<Purse>(b).unwrap().0.lock().unwrap()[0], &coin));
+    }
+}

@@ -23,15 +23,11 @@ pub trait Codec<T>: Default {
     const FIXED: bool;
     /// Whether the record is all there is: no tail, nothing kept and no collection.
     const PLAIN: bool;
-    /// Whether the type is plain and whole, runs none of the game's code when it is built or
-    /// dropped, and has a value whose record is all ones.
-    #[doc(hidden)]
-    const INERT: bool = false;
     /// Whether the record is the value's own memory.
     #[doc(hidden)]
     const RAW: bool = false;
 
-    /// Whether a clone of the value is much quicker to make than its bytes.
+    /// Whether a list of such values is quicker to clone than to pack, although they own memory.
     #[doc(hidden)]
     const PREFERS_CLONE: bool = false;
 

@@ -273,7 +273,6 @@ macro_rules! ids {
             const SIZE: usize = 8;
             const FIXED: bool = true;
             const PLAIN: bool = true;
-            const INERT: bool = true;
 
             #[inline(always)]
             fn pack(id: &$ty, record: &mut [u8]) {

@@ -144,10 +144,10 @@ impl<'a> Column<'a> {
 /// A row with no tracked object has a record of zeros and an empty tail. Any number of those may
 /// follow the last.
 #[derive(Clone, Copy)]
-#[cfg_attr(not(feature = "inspect"), expect(dead_code))]
 pub struct Rows<'a> {
     pub(crate) shape: &'static Shape,
     /// One after another.
+    #[cfg_attr(not(feature = "inspect"), expect(dead_code))]
     pub(crate) records: &'a [u8],
     /// One for each row, unless the type is plain.
     pub(crate) extras: &'a [Extra],

@@ -6,6 +6,7 @@ use core::ops::Range;
 
 /// The rows that one summary flag stands for.
 const BLOCK: usize = 64 * 64;
+pub const SAMPLES: usize = 16;
 
 /// A bit set whose operations cost time for the members, and almost none for the rest. An ordinary
 /// one would make each save and restore read a bit for every row, however few had changed.
@@ -120,6 +121,16 @@ impl Bits {
             word = *self.words.get(index)?;
         }
         Some(index * 64 + word.trailing_zeros() as usize)
+    }
+
+    /// Members from all over the set, which may repeat. With no member, they are row 0.
+    pub fn sample(&self) -> [u32; SAMPLES] {
+        // Multiples of the golden ratio spread evenly, and fall in step with no pattern of rows.
+        core::array::from_fn(|sample| {
+            let fraction = u64::from((sample as u32).wrapping_mul(0x9E37_79B9));
+            let start = ((fraction * self.len as u64) >> 32) as usize;
+            self.next(start).or_else(|| self.next(0)).unwrap_or(0) as u32
+        })
     }
 
     /// Removes the lowest member, which is known to be `floor` or above.

@@ -20,7 +20,7 @@ use core::mem;
 
 use slab::Slab;
 
-use super::bits::Bits;
+use super::bits::{Bits, SAMPLES};
 use super::image::{Image, KeptIndex, Packer, RowFormat};
 
 /// Above one changed row in this many, a full copy is cheaper than a delta.
@@ -194,16 +194,10 @@ impl Ledger {
         dirty: &Bits,
         live: &mut Packer<'_>,
     ) -> bool {
-        const SAMPLES: usize = 16;
         if count * DENSE <= live.len || live.incomparable {
             return count * DENSE > live.len;
         }
-        // Multiples of the golden ratio spread evenly, and fall in step with no pattern of rows.
-        let rows: [u32; SAMPLES] = core::array::from_fn(|sample| {
-            let fraction = u64::from((sample as u32).wrapping_mul(0x9E37_79B9));
-            let start = ((fraction * live.len as u64) >> 32) as usize;
-            dirty.next(start).or_else(|| dirty.next(0)).unwrap_or(0) as u32
-        });
+        let rows = dirty.sample();
         live.stage(&mut self.staging, &rows, &mut self.released);
         let image = &self.families[family].image;
         let differs = |&sample: &usize| !image.same(rows[sample] as usize, &self.staging, sample);

@@ -50,8 +50,11 @@ pub struct RawStore {
     care: Option<Care>,
     /// Whether a kept value can own something.
     kept_needs_drop: bool,
-    /// Whether a snapshot or a history restores the targets of its shared pointers, ahead of its rows.
-    is_in_graph: bool,
+    /// Whether it is a collection's. Its owner then touches each row that it fills, and a snapshot or a history
+    /// restores the targets of its shared pointers ahead of its rows.
+    is_in_collection: bool,
+    /// If a save or a restore has to reach every value: the rows that are not known to be vacant.
+    filled: Bits,
     versions: Vec<u32>,
     clock: u32,
     pub(super) scratch: Writer,
@@ -71,7 +74,8 @@ impl RawStore {
             shape,
             care: None,
             kept_needs_drop,
-            is_in_graph: false,
+            is_in_collection: false,
+            filled: Bits::default(),
             versions: Vec::new(),
             clock: 0,
             scratch: Writer::default(),
@@ -118,8 +122,9 @@ impl RawStore {
             }
         }
         let care = self.turn_to(mark);
+        self.prune_filled(live);
         if care.unseen {
-            self.dirty.fill();
+            self.touch_all();
         }
         self.scratch.clones =
             if mark.frame.is_some() { Clones::Never } else { Clones::BesideBytes };
@@ -141,6 +146,27 @@ impl RawStore {
         self.scratch.clones = Clones::Never;
         self.dirty.clear();
         self.drop_released(live);
+    }
+
+    fn touch_all(&mut self) {
+        if self.is_in_collection { self.dirty.union(&self.filled) } else { self.dirty.fill() }
+    }
+
+    /// Takes the vacant rows out of `filled`, if a sample shows that they are most of it.
+    #[inline]
+    fn prune_filled(&mut self, live: &dyn LiveRows) {
+        if self.filled.len() < 1024 {
+            return;
+        }
+        let sample = self.filled.sample();
+        if sample.iter().filter(|&&row| live.is_vacant(row as usize)).count() > sample.len() / 2 {
+            let mut filled = Bits::default();
+            self.filled
+                .iter()
+                .filter(|&row| !live.is_vacant(row))
+                .for_each(|row| _ = filled.add(row));
+            self.filled = filled;
+        }
     }
 
     /// The kept values that no saved state has any more.
@@ -203,7 +229,7 @@ impl RawStore {
             _ => self.ledger.seek(mark.ticket, &mut self.dirty),
         };
         if care.unseen || care.visit {
-            self.dirty.fill();
+            self.touch_all();
         }
         found
     }
@@ -334,7 +360,7 @@ impl RawStore {
         if self.staging.format.has_extras && care.kept {
             // Rows with shared pointers are all saved and all restored, in order, so a target that
             // several share is written once. For hooks, an engine may set another order.
-            self.scratch.begin_pass(care.unseen && (self.is_in_graph || !care.visit));
+            self.scratch.begin_pass(care.unseen && (self.is_in_collection || !care.visit));
             self.clock = self.clock.wrapping_add(1);
             self.versions.resize(self.dirty.len(), 0);
             self.dirty.for_each(|row| self.versions[row] = self.clock);
@@ -354,9 +380,12 @@ impl RawStore {
         (&mut self.dirty, tape.map_or(&mut self.ledger_stale, |tape| &mut tape.stale))
     }
 
-    /// Makes the dirty rows stale in every image but `mark`'s.
+    /// Makes the dirty rows stale in every image but `mark`'s, and notes that they may have been filled.
     #[inline]
     fn mark_stale_elsewhere(&mut self, mark: Mark) {
+        if self.is_in_collection && self.care.is_some_and(|care| care.unseen || care.visit) {
+            self.filled.union(&self.dirty);
+        }
         for tape in &mut self.tapes {
             if tape.ticket == mark.ticket {
                 self.ledger_stale.union(&self.dirty);
@@ -378,7 +407,7 @@ impl LiveStore for LockedStore<'_> {
         let mut pointers = 0;
         (self.0)(&mut |store, live| {
             let before = store.scratch.pointers;
-            store.is_in_graph = true;
+            store.is_in_collection = true;
             store.save(mark, live);
             pointers = store.scratch.pointers.wrapping_sub(before);
         });

@@ -66,7 +66,6 @@ impl<T, C: Codec<T>, R: Room<C>, const N: usize> Codec<[T; N]> for Array<C, R> {
     const SIZE: usize = N * C::SIZE;
     const FIXED: bool = C::FIXED;
     const PLAIN: bool = C::PLAIN;
-    const INERT: bool = C::INERT;
     const RAW: bool = C::RAW;
 
     #[inline(always)]

@@ -1,6 +1,6 @@
 //! `Option` and `Result`, laid out like any derived enum.
 
-use super::{Codec, Rebuilds, branchless, forget, whole};
+use super::{Codec, Rebuilds, forget, whole};
 use crate::RestoreError;
 use crate::model::arena::{Reader, Writer};
 use crate::model::cloning::Cloning;
@@ -38,15 +38,9 @@ impl<T, C: Codec<T>> Codec<Option<T>> for Maybe<C> {
     const SIZE: usize = 1 + C::SIZE;
     const FIXED: bool = C::FIXED;
     const PLAIN: bool = C::PLAIN;
-    const INERT: bool = C::INERT;
 
     #[inline]
     fn pack(value: &Option<T>, record: &mut [u8]) {
-        if const { branchless::suits(C::INERT, C::SIZE) } {
-            let pack = |bytes: &mut [u8]| _ = branchless::put_either::<T, C>(value.as_ref(), bytes);
-            let payload = branchless::payload(value.is_some(), pack);
-            return branchless::put_payload(value.is_some().into(), payload, record);
-        }
         match value {
             None => record.fill(0),
             Some(value) => pack_variant::<T, C>(1, value, record),
@@ -76,14 +70,6 @@ impl<T, C: Codec<T>> Codec<Option<T>> for Maybe<C> {
 
     #[inline]
     fn restore(&self, value: &mut Option<T>, record: &[u8], tail: &mut Reader<'_>) {
-        if const { branchless::suits(C::INERT, C::SIZE) } {
-            *value = None;
-            let some = |fields: &mut Reader<'_>| fields.rebuild(&self.0).map(Some);
-            return branchless::Bin::with(
-                |_| Some(None),
-                |mut bin| bin.assign::<false>(record[0] != 0, value, &record[1..=C::SIZE], some),
-            );
-        }
         match value {
             // In place only where that saves an allocation: the test is one more branch to miss.
             Some(value) if core::mem::needs_drop::<T>() && record[0] == 1 => {

@@ -231,6 +231,9 @@ pub struct List<C>(Elements<C>, Replica);
 
 /// A list of this many bytes repays a [`Replica`].
 const WORTH_COPYING: usize = 256;
+/// A list of numbers is a single copy either way. But in the arena a large one lies a few bytes past the start of a
+/// page, and some processors take ten times as long to copy between two such different places.
+const LARGE: usize = 32 << 10;
 
 self_contained!([C] List<C>);
 has_bytes!([C] List<C>: C);
@@ -245,6 +248,8 @@ container! {
 
 impl<S: Sequence, C: Codec<S::Item>> Codec<S> for List<C> {
     counted!();
+    /// A short list of numbers is one copy either way, and a clone has no length to write and read.
+    const PREFERS_CLONE: bool = C::RAW;
 
     #[inline]
     fn pack(value: &S, record: &mut [u8]) {
@@ -257,8 +262,10 @@ impl<S: Sequence, C: Codec<S::Item>> Codec<S> for List<C> {
         let [front, back] = value.slices();
         if const { copies::<S::Item, C>() } {
             let bytes = size_of_val(front) + size_of_val(back);
-            let is_wanted = out.clones == Clones::OfMapsAndLists && bytes >= WORTH_COPYING;
-            if is_wanted && self.1.try_keep::<S, Self>(value, bytes, out) {
+            let is_wanted = out.clones == Clones::OfMapsAndLists
+                && bytes >= if C::RAW { LARGE } else { WORTH_COPYING };
+            let heap = || super::heap_of_all(front.iter().chain(back), C::heap);
+            if is_wanted && self.1.try_keep::<S, Self>(value, bytes + heap(), out) {
                 return self.0.truncate(0);
             }
             self.1.clear();
@@ -334,9 +341,9 @@ impl<S: Sequence, C: Codec<S::Item>> Codec<S> for List<C> {
     }
 }
 
-/// Whether a list of `T`s may be quicker to clone than to pack. One of numbers is a single copy either way.
+/// Whether a list of `T`s may be quicker to clone than to pack.
 const fn copies<T, C: Codec<T>>() -> bool {
-    C::PREFERS_CLONE || !(C::RAW || mem::needs_drop::<T>())
+    C::PREFERS_CLONE || !mem::needs_drop::<T>()
 }
 
 /// Saves values that have no tail, in a loop that never has to grow the arena.

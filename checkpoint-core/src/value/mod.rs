@@ -6,7 +6,6 @@ mod macros;
 mod array;
 mod asset;
 mod boxed;
-pub mod branchless;
 mod choice;
 mod collection;
 mod compared;

@@ -48,7 +48,6 @@ macro_rules! product {
             const SIZE: usize = 0 $(+ $c::SIZE)*;
             const FIXED: bool = true $(&& $c::FIXED)*;
             const PLAIN: bool = true $(&& $c::PLAIN)*;
-            const INERT: bool = true $(&& $c::INERT)*;
 
             #[inline]
             fn pack(value: &$ty, record: &mut [u8]) {

@@ -41,7 +41,6 @@ impl<T: Pod, E: Evidence<T> + Default> Codec<T> for Memory<E> {
     const SIZE: usize = size_of::<T>();
     const FIXED: bool = true;
     const PLAIN: bool = true;
-    const INERT: bool = true;
     const RAW: bool = align_of::<T>() != 16;
 
     #[inline(always)]
@@ -92,7 +91,6 @@ macro_rules! numbers {
             const SIZE: usize = size_of::<$ty>();
             const FIXED: bool = true;
             const PLAIN: bool = true;
-            const INERT: bool = true;
             const RAW: bool = cfg!(target_endian = "little");
 
             #[inline(always)]
@@ -141,7 +139,6 @@ macro_rules! converted {
             const SIZE: usize = <Self as Codec<$raw>>::SIZE;
             const FIXED: bool = true;
             const PLAIN: bool = true;
-            const INERT: bool = size_of::<$ty>() == <Self as Codec<$ty>>::SIZE && !matches!($form, Form::Char);
 
             #[inline(always)]
             fn pack(value: &$ty, record: &mut [u8]) {
@@ -185,7 +182,6 @@ impl Codec<Duration> for Scalar {
     const SIZE: usize = 12;
     const FIXED: bool = true;
     const PLAIN: bool = true;
-    const INERT: bool = true;
 
     #[inline]
     fn pack(value: &Duration, record: &mut [u8]) {
@@ -236,7 +232,6 @@ macro_rules! empty {
             const SIZE: usize = 0;
             const FIXED: bool = true;
             const PLAIN: bool = true;
-            const INERT: bool = true;
 
             #[inline(always)]
             fn pack(_: &$ty, _: &mut [u8]) {}

@@ -21,7 +21,6 @@ pub use crate::model::graph::VisitPointers;
 pub use crate::model::likeness::Likeness;
 pub use crate::model::refusals::HasNoUntaggedField;
 pub use crate::model::shape::{Care, Field, Form, Shape, Variant, tag_size};
-pub use crate::value::branchless::{Bin, payload, put_either, put_payload, suits};
 #[cfg(feature = "inventory")]
 pub use crate::value::derived::Derived;
 pub use crate::value::derived::list_derived;

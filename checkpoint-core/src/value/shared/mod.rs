@@ -90,8 +90,6 @@ const CARE: Care = Care::KEPT.and(Care::UNSEEN);
 pub struct Shared<P: Pointer, C> {
     /// Zero in a blank codec.
     id: u64,
-    /// Whether it is in no target, and so looks after all those that it leads to.
-    is_outermost: bool,
     link: Lock<Link<P, C>>,
 }
 
@@ -105,11 +103,7 @@ has_bytes!([P: Pointer, C] Shared<P, C>: C);
 
 impl<P: Pointer, C> Default for Shared<P, C> {
     fn default() -> Self {
-        Self {
-            id: 0,
-            is_outermost: false,
-            link: Lock::new(Link { weak: P::Weak::default(), target: Owned::default() }),
-        }
+        Self { id: 0, link: Lock::new(Link { weak: P::Weak::default(), target: Owned::default() }) }
     }
 }
 
@@ -138,8 +132,7 @@ impl<P: Pointer, C: SharedCodec<P::Target> + 'static> SavedPointer for Shared<P,
 impl<P: Pointer, C: SharedCodec<P::Target> + 'static> Shared<P, C> {
     /// The targets that it looks after, unless a graph has taken them over.
     fn own_targets(&self) -> Vec<Arc<dyn Target>> {
-        let first = self.is_outermost.then(|| self.link.lock().target.get().cloned()).flatten();
-        let first = first.filter(|target| !target.is_adopted());
+        let first = self.link.lock().target.get().filter(|target| target.is_on_its_own()).cloned();
         let mut targets = Vec::from_iter(first.map(|target| target as Arc<dyn Target>));
         graph::walk(&mut targets, |_| {}, &mut |_| {});
         targets
@@ -173,18 +166,17 @@ impl<P: Pointer, C: SharedCodec<P::Target> + 'static> Codec<P> for Shared<P, C> 
     }
 
     fn save(&mut self, pointer: &P, out: &mut Writer) {
-        out.keep::<Self>();
+        out.keep::<P>();
         out.pointers = out.pointers.wrapping_add(1);
         self.id = pointer.id();
-        self.is_outermost = !out.is_in_target;
         let link = self.link.get_mut();
         link.weak = pointer.downgrade();
         if !out.first_visit(self.id) {
             link.target = Owned::default();
             return;
         }
-        let target = link.target.point_at(pointer);
-        if self.is_outermost {
+        let target = link.target.point_at(pointer, !out.is_in_target);
+        if !out.is_in_target {
             Self::save_targets(target, out);
         }
     }

@@ -19,6 +19,8 @@ use crate::value::whole;
 pub struct SavedTarget<P: Pointer, C> {
     life: Lock<Life<P>>,
     contents: Lock<Contents<C>>,
+    /// An [`Owned`] can have no bounds, and so cannot name this itself.
+    dismantle: fn(Arc<Self>),
 }
 
 struct Life<P: Pointer> {
@@ -27,7 +29,8 @@ struct Life<P: Pointer> {
     /// Present while the target is alive and has any holds.
     strong: Option<P>,
     holds: u32,
-    is_adopted: bool,
+    /// Whether its owner is in no target and no graph, and so restores all the targets that it leads to.
+    is_on_its_own: bool,
 }
 
 #[derive(Default)]
@@ -39,17 +42,21 @@ struct Contents<C> {
 impl<P: Pointer> Life<P> {
     fn new(id: u64, pointer: Option<&P>) -> Self {
         let weak = pointer.map(P::downgrade).unwrap_or_default();
-        Self { id, weak, strong: pointer.cloned(), holds: 1, is_adopted: false }
+        Self { id, weak, strong: pointer.cloned(), holds: 1, is_on_its_own: false }
     }
 }
 
-impl<P: Pointer, C: Default> SavedTarget<P, C> {
+impl<P: Pointer, C: SharedCodec<P::Target> + 'static> SavedTarget<P, C> {
     pub fn new(id: u64, pointer: Option<&P>) -> Self {
-        Self { life: Lock::new(Life::new(id, pointer)), contents: Lock::default() }
+        Self {
+            life: Lock::new(Life::new(id, pointer)),
+            contents: Lock::default(),
+            dismantle: |this| dismantle(this),
+        }
     }
 
-    pub fn is_adopted(&self) -> bool {
-        self.life.lock().is_adopted
+    pub fn is_on_its_own(&self) -> bool {
+        self.life.lock().is_on_its_own
     }
 
     fn pointer(&self) -> Option<P> {
@@ -57,7 +64,7 @@ impl<P: Pointer, C: Default> SavedTarget<P, C> {
     }
 }
 
-impl<P: Pointer, C: SharedCodec<P::Target>> Target for SavedTarget<P, C> {
+impl<P: Pointer, C: SharedCodec<P::Target> + 'static> Target for SavedTarget<P, C> {
     fn id(&self) -> u64 {
         self.life.lock().id
     }
@@ -112,7 +119,7 @@ impl<P: Pointer, C: SharedCodec<P::Target>> Target for SavedTarget<P, C> {
     }
 
     fn adopt(&self, may_die: bool) {
-        self.life.lock().is_adopted = true;
+        self.life.lock().is_on_its_own = false;
         if may_die {
             self.release();
         }
@@ -157,11 +164,11 @@ impl<P: Pointer, C: SharedCodec<P::Target>> Target for SavedTarget<P, C> {
 }
 
 /// A pointer's own target, if it has one. Dropping it does not recurse through the targets that that owns.
-pub struct Owned<P: Pointer, C>(Option<Arc<SavedTarget<P, C>>>, fn(Arc<SavedTarget<P, C>>));
+pub struct Owned<P: Pointer, C>(Option<Arc<SavedTarget<P, C>>>);
 
 impl<P: Pointer, C> Default for Owned<P, C> {
     fn default() -> Self {
-        Self(None, drop)
+        Self(None)
     }
 }
 
@@ -175,11 +182,10 @@ impl<P: Pointer, C: SharedCodec<P::Target> + 'static> Owned<P, C> {
     }
 
     /// Makes it the target of `pointer`, which has yet to be saved, reusing its memory.
-    pub fn point_at(&mut self, pointer: &P) -> &SavedTarget<P, C> {
-        self.1 = |target| dismantle(target);
+    pub fn point_at(&mut self, pointer: &P, is_on_its_own: bool) -> &SavedTarget<P, C> {
         let target = self.0.get_or_insert_with(|| Arc::new(SavedTarget::new(0, None)));
-        let former =
-            core::mem::replace(&mut *target.life.lock(), Life::new(pointer.id(), Some(pointer)));
+        let life = Life { is_on_its_own, ..Life::new(pointer.id(), Some(pointer)) };
+        let former = core::mem::replace(&mut *target.life.lock(), life);
         drop(former);
         target
     }
@@ -188,7 +194,7 @@ impl<P: Pointer, C: SharedCodec<P::Target> + 'static> Owned<P, C> {
 impl<P: Pointer, C> Drop for Owned<P, C> {
     fn drop(&mut self) {
         if let Some(target) = self.0.take() {
-            self.1(target);
+            (target.dismantle)(target);
         }
     }
 }
