@@ -13,9 +13,9 @@ use fastrand::Rng;
 
 use crate::support::reloaded;
 
-type Shared<T> = Rc<RefCell<T>>;
+pub type Shared<T> = Rc<RefCell<T>>;
 
-fn shared<T>(value: T) -> Shared<T> {
+pub fn shared<T>(value: T) -> Shared<T> {
     Rc::new(RefCell::new(value))
 }
 
@@ -191,7 +191,7 @@ fn a_long_chain_and_a_ring_need_no_stack() {
     let on_a_small_stack = |is_ring: bool| {
         let last = shared(Link(0, None));
         let mut head =
-            (1..LINKS).fold(Some(last.clone()), |rest, number| Some(shared(Link(number, rest))));
+            Some((1..LINKS).fold(last.clone(), |rest, number| shared(Link(number, Some(rest)))));
         last.borrow_mut().1 = head.clone().filter(|_| is_ring);
         drop(last);
         let (flag, mut history, bytes) =
@@ -326,16 +326,14 @@ fn targets_follow_patches_and_the_schema_check_sees_them() {
 
 #[test]
 fn what_a_load_could_not_point_at_is_refused() {
-    let outside = Rc::new(0u8);
-    let error = file::to_bytes(&(Rc::downgrade(&outside),)).unwrap_err();
-    assert!(error.to_string().contains("`Weak<u8>` points to something that no tagged"), "{error}");
-
     let (byte, word) = (Rc::new(Cell::new(1u8)), Rc::new(Cell::new(2u16)));
     let mixed = reloaded(&(byte.clone(), byte.clone()), (byte.clone(), word.clone()));
     assert!(mixed.is_err() && word.get() == 2);
     let mut ids = Pool::new();
     let stray = (0..5).map(|_| ids.spawn(0u8)).last().unwrap();
-    assert!(matches!(reloaded(&(stray,), (byte,)), Err(Error::Corrupt(_))));
+    assert!(matches!(reloaded(&(stray,), (byte.clone(),)), Err(Error::Corrupt(_))));
+    ids.clear();
+    assert!(reloaded(&(ids.spawn(0),), (byte,)).is_err());
 }
 
 #[test]

@@ -12,6 +12,7 @@ mod events;
 mod fields;
 mod file;
 mod generics;
+mod graph_cases;
 mod graphs;
 mod history;
 mod hygiene;

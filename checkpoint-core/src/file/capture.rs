@@ -11,6 +11,7 @@ use super::schema::GameType;
 use super::{Error, compress, envelope, loadable, shared};
 use crate::inspect::dump::capture;
 use crate::model::codec::Codec;
+use crate::model::graph::OUTSIDE;
 use crate::tables::body::Body;
 use crate::tables::schema::Schema;
 use crate::tables::wire::{Blocks, Put};
@@ -68,7 +69,7 @@ impl Capture {
         });
         let spare = spare?;
         let mut body = alloc::vec![0; Start::LEN];
-        let schemas = body.block(|out| capture(level, snapshot, out, spare))?;
+        let schemas = body.block(|out| capture(level, snapshot, out, spare, OUTSIDE))?;
         let game_types: Vec<_> = schemas.iter().map(|schema| game_type(schema)).collect();
 
         let object_types: Vec<_> =

@@ -108,7 +108,7 @@ pub fn load<T: Portable>(
         loaded.dropped_objects.extend(table.filled().map(|slot| index.label(slot)));
     }
 
-    let mode = Mode { graph: Some(&graph), ..Mode::PLAIN };
+    let mode = Mode { graph: Some(&graph), ..context.checking() };
     graph.revive(&|_| {});
     graph.restore(&mode);
     commit(level, &targets, &pairings, &values, batches, &mode);

@@ -1,7 +1,6 @@
 //! The targets of shared pointers, on their way into a file and out of one.
 
 use alloc::collections::BTreeSet;
-use alloc::format;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::cell::LazyCell;
@@ -15,8 +14,8 @@ use crate::model::graph::{DEAD, Graph, Pointee, Target, can_be_built, numbered, 
 use crate::model::shape::{Form, Shape};
 use crate::tables::body::{Body, ObjectIndex, Table};
 use crate::tables::cursor::Value;
-use crate::tables::schema::{self, Schema, short_name};
-use crate::tables::shared::{OUTSIDE, PATH};
+use crate::tables::schema::{self, Schema};
+use crate::tables::shared::PATH;
 use crate::{Checkpoint, Snapshot};
 
 const CANNOT_BE_BUILT: &str = "a load may have to build this target of a shared pointer anew, and it is not whole, \
@@ -46,26 +45,6 @@ fn slot_of(id: u64) -> Option<usize> {
 /// Checks that a load could give each pointer in `body`, which has just been written, its target.
 pub fn check_loadable(body: &Body<'_>) -> Result<(), Error> {
     let Some(table) = body.tables.last().filter(|table| table.path == PATH) else { return Ok(()) };
-    let columns = body
-        .tables
-        .iter()
-        .flat_map(|table| &table.columns)
-        .map(|column| (column.schema, column.values));
-    for (schema, values) in columns.chain([(body.schema, body.root)]) {
-        let Some(shape) = schema.shape.filter(|_| schema.has_pointers()) else { continue };
-        let mut outside = None;
-        shape.for_each_pointer(values, |shape, record| {
-            outside = outside.or((read_id(record) == OUTSIDE).then_some(shape.name));
-        });
-        if let Some(weak) = outside {
-            let reason = format!(
-                "its `{}` points to something that no tagged `Rc` or `Arc` does; tag the field that owns that, or leave this one untagged",
-                short_name(weak)
-            );
-            return Err(Error::incompatible(reason).in_field(&schema.name));
-        }
-    }
-
     // A level that has just been built has a target of its own wherever only structs and arrays lead.
     let index = ObjectIndex::new(table);
     let mut in_place = alloc::vec![false; table.states.len()];
@@ -114,12 +93,22 @@ pub fn prepare<'v, T: Checkpoint>(
     let snapshot = LazyCell::new(|| Snapshot::of_bytes(level));
     let live = LazyCell::new(|| snapshot.graph(level));
     let mut graph = Graph::default();
-    let mut next = 0;
-    while let Some(&Pointer { id, pointee, owner }) = pointers.get(next) {
-        next += 1;
+    // A target that no live one stands for waits, since one that does may yet lead to it and claim it.
+    let mut unclaimed = Vec::new();
+    while let Some((pointer, has_waited)) =
+        pointers.pop().map(|next| (next, false)).or_else(|| Some((unclaimed.pop()?, true)))
+    {
+        let Pointer { id, pointee, owner } = pointer;
+        let claimed = context.claims.get(id);
+        if claimed.is_none() && !has_waited {
+            unclaimed.push(pointer);
+            continue;
+        }
         let target = match (graph.get(id), slot_of(id), pointee) {
             (Some(known), ..) => Some(Arc::clone(known)),
-            (_, None, _) => context.claims.get(id).or_else(|| live.get(id).cloned()),
+            (_, None, _) => claimed
+                .filter(|target| target.live_id() == Some(id))
+                .or_else(|| live.get(id).cloned()),
             (_, Some(_), None) => None,
             (_, Some(slot), Some(pointee)) => {
                 let index = index.as_ref().filter(|index| index.has_object(slot));

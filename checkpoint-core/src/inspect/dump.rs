@@ -9,7 +9,7 @@ use core::fmt;
 use super::{Diff, Error, Sizes, diff};
 use crate::model::arena::Writer;
 use crate::model::codec::Codec;
-use crate::model::graph::{Graph, SpareGraph};
+use crate::model::graph::{DEAD, Graph, SpareGraph};
 use crate::model::per_shape::PerShape;
 use crate::model::shape::Shape;
 use crate::state::handles::Handles;
@@ -85,7 +85,7 @@ impl Dump {
 
     fn capture<T: Portable>(state: &T, snapshot: Option<&Snapshot<T>>) -> Result<Self, Error> {
         let mut out = Vec::new();
-        capture(state, snapshot, &mut out, 0).map(|schemas| Self { bytes: out, schemas })
+        capture(state, snapshot, &mut out, 0, DEAD).map(|schemas| Self { bytes: out, schemas })
     }
 
     pub(crate) fn body(&self) -> Body<'_> {
@@ -110,12 +110,13 @@ impl fmt::Debug for Dump {
 const SLACK: usize = 8192;
 
 /// Appends the body of `snapshot`, or else of `state` itself, and returns its schemas.
-/// `spare` is how much the caller is going to append.
+/// `spare` is how much the caller is going to append, and `outside` is as for [`append_targets`].
 pub fn capture<T: Checkpoint>(
     state: &T,
     snapshot: Option<&Snapshot<T>>,
     out: &mut Vec<u8>,
     spare: usize,
+    outside: u64,
 ) -> Result<Vec<Arc<Schema>>, Error> {
     let (start, spare) = (out.len(), spare + SLACK);
     let mut schemas = vec![Arc::clone(Schema::of(T::Codec::shape())?)];
@@ -160,9 +161,9 @@ pub fn capture<T: Checkpoint>(
         // Only a snapshot has the targets.
         let Some(snapshot) = snapshot else {
             out.truncate(start);
-            return capture(state, Some(&Snapshot::of_bytes(state)), out, spare - SLACK);
+            return capture(state, Some(&Snapshot::of_bytes(state)), out, spare - SLACK, outside);
         };
-        append_targets(out, start, &mut schemas, &snapshot.graph(state))?;
+        append_targets(out, start, &mut schemas, &snapshot.graph(state), outside)?;
     }
     Ok(schemas)
 }

@@ -230,7 +230,7 @@ pub struct Mode<'a> {
     pub(crate) graph: Option<&'a Graph>,
     /// Whether it builds a [draft](super::graph).
     pub(crate) is_draft: bool,
-    /// Where the check of a file notes the live targets that it meets.
+    /// In a load, the live targets that its check has met.
     pub(crate) claims: Option<&'a Claims>,
 }
 

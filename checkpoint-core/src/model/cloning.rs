@@ -22,7 +22,7 @@ use super::arena::Writer;
 pub trait Clonable: Clone + Send + Sync + 'static {}
 impl<T: Clone + Send + Sync + 'static> Clonable for T {}
 
-/// Work that needs a `T` to be [`Clonable`].
+/// Work that needs a `T` to be `Clonable`.
 pub trait Cloning<T> {
     /// What it gives.
     type Output;
@@ -33,7 +33,7 @@ pub trait Cloning<T> {
         T: Clonable;
 }
 
-/// Says, as a type, whether a `T` is [`Clonable`].
+/// Says, as a type, whether a `T` is `Clonable`.
 pub trait Evidence<T> {
     /// Runs `work`, if it is.
     fn if_clonable<W: Cloning<T>>(work: W) -> Option<W::Output>;

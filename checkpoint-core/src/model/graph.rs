@@ -32,14 +32,18 @@ use hashbrown::{HashMap, HashSet};
 use super::arena::{Mode, Writer};
 use super::error::{Refusal, RestoreError};
 use super::layout::Layout;
+use super::lock::Lock;
 use super::per_shape::{PerShape, address};
-use super::shape::{Care, Form, Shape, ShapeRef, Variant};
+use super::shape::{Form, Shape, ShapeRef, Variant};
 
 /// The id in the record of a `Weak` that does not upgrade.
 ///
 /// In memory, any other id is an address with the top bit set. The tools replace those with numbers that every
 /// run agrees on. Each reads as an [`AnyId`](crate::AnyId) would, with no generation of zero.
 pub const DEAD: u64 = numbered(0);
+
+/// In a file, the id of a `Weak` whose target is alive, but has no saved strong pointer.
+pub const OUTSIDE: u64 = numbered(u32::MAX);
 
 pub const fn numbered(number: u32) -> u64 {
     1 << 32 | number as u64
@@ -72,6 +76,12 @@ pub trait SavedPointer {
     #[doc(hidden)]
     fn follow(&self, _graph: &Graph) {}
 
+    /// The id of its target, if it is strong.
+    #[doc(hidden)]
+    fn leads_to(&self) -> Option<u64> {
+        None
+    }
+
     /// The id of a target that it could not follow, and that must therefore stay alive.
     #[doc(hidden)]
     fn pins(&self) -> Option<u64> {
@@ -90,6 +100,8 @@ pub trait Target {
     fn live_id(&self) -> Option<u64>;
     fn shape(&self) -> &'static Shape;
     fn pointers(&self, visit: &mut VisitPointers<'_>);
+    /// Passes on the id in each of its strong pointers.
+    fn leads_to(&self, visit: &mut dyn FnMut(u64));
     fn with_bytes(&self, work: &mut dyn FnMut(&mut Vec<u8>));
     /// Overwrites its bytes and its codec with the present value. `out` is left as long as it was.
     fn save(&self, out: &mut Writer);
@@ -100,6 +112,8 @@ pub trait Target {
     fn release(&self);
     /// Leaves it to a graph to restore, and ends its first hold if `may_die`.
     fn adopt(&self, may_die: bool);
+    /// Takes the place of the live target of `other`, if that is of its type. It must be held.
+    fn inherit(&self, other: &dyn Target);
     /// Makes it a draft, unless it is alive. It must be held.
     fn draft(&self, graph: &Graph);
     /// If it is alive, and `pointer` is an `Option` of its type of pointer, fills that in.
@@ -166,6 +180,7 @@ pub struct Graph {
     /// For each, whether it is the first with its id. Only those are held.
     is_first: Vec<bool>,
     places: HashMap<u64, usize>,
+    order: Lock<Order>,
     /// Whether the targets' bytes are only on loan, and go when it does.
     pub frees_bytes: bool,
 }
@@ -176,6 +191,15 @@ pub struct SpareGraph {
     targets: SpareTargets,
     is_first: Vec<bool>,
     places: HashMap<u64, usize>,
+    order: Order,
+}
+
+/// The state of a depth-first search.
+#[derive(Debug, Default)]
+struct Order {
+    is_met: Vec<bool>,
+    /// Places, and whether what each leads to is above it already.
+    stack: Vec<(usize, bool)>,
 }
 
 /// An empty list whose items have the size of a target's `Arc`.
@@ -220,8 +244,14 @@ impl Graph {
     }
 
     fn gather(roots: &Roots<'_>, spare: SpareGraph, visit: &mut VisitPointers<'_>) -> Self {
-        let SpareGraph { targets, is_first, places } = spare;
-        let mut graph = Self { targets: recycle(targets), is_first, places, frees_bytes: false };
+        let SpareGraph { targets, is_first, places, order } = spare;
+        let mut graph = Self {
+            targets: recycle(targets),
+            is_first,
+            places,
+            order: Lock::new(order),
+            frees_bytes: false,
+        };
         roots(&mut |pointer| {
             visit(pointer);
             graph.targets.extend(pointer.target());
@@ -255,11 +285,12 @@ impl Graph {
     pub fn into_spare(mut self) -> SpareGraph {
         self.release_all();
         self.places.clear();
-        let Self { targets, is_first, places, .. } = &mut self;
+        let Self { targets, is_first, places, order, .. } = &mut self;
         SpareGraph {
             targets: recycle(take(targets)),
             is_first: take(is_first),
             places: take(places),
+            order: take(order.get_mut()),
         }
     }
 
@@ -319,9 +350,40 @@ impl Graph {
         self.firsts().any(|target| target.live_id() != Some(target.id()))
     }
 
-    /// Restores each target before its owner, whose hooks may look at it.
+    /// Restores each target after those that it points to, at which its hooks and its sorted containers may look.
     pub fn restore(&self, mode: &Mode<'_>) {
-        self.firsts().rev().for_each(|target| target.restore(mode));
+        let Order { is_met, stack } = &mut *self.order.lock();
+        is_met.clear();
+        is_met.extend(self.is_first.iter().map(|is_first| !is_first));
+        stack.clear();
+        stack.extend((0..self.targets.len()).rev().map(|place| (place, false)));
+        while let Some((place, is_ready)) = stack.pop() {
+            if is_ready {
+                self.targets[place].restore(mode);
+            } else if !core::mem::replace(&mut is_met[place], true) {
+                stack.push((place, true));
+                self.targets[place].leads_to(&mut |id| {
+                    stack.extend(self.places.get(&id).map(|&next| (next, false)))
+                });
+            }
+        }
+    }
+
+    /// Gives each target that is not alive the one that an `earlier` restore built for its id. Rewinding frame
+    /// by frame then builds each once, and leaves no cycle behind at each step.
+    pub fn inherit(&self, earlier: impl FnOnce() -> Self) {
+        if self.firsts().all(|target| target.live_id().is_some()) {
+            return;
+        }
+        let earlier = earlier();
+        let in_use: HashSet<_> = self.firsts().filter_map(Target::live_id).collect();
+        for target in self.firsts().filter(|target| target.live_id().is_none()) {
+            let is_free =
+                |other: &&Arc<dyn Target>| other.live_id().is_some_and(|id| !in_use.contains(&id));
+            if let Some(other) = earlier.get(target.id()).filter(is_free) {
+                target.inherit(&**other);
+            }
+        }
     }
 }
 
@@ -347,6 +409,11 @@ impl Claims {
         }
     }
 
+    /// Whether the live target with this id is going to be loaded.
+    pub fn has_live(&self, live_id: u64) -> bool {
+        self.live_ids.borrow().contains(&live_id)
+    }
+
     pub fn get(&self, id: u64) -> Option<Arc<dyn Target>> {
         self.targets.borrow().get(&id).cloned()
     }
@@ -369,16 +436,22 @@ pub fn can_be_built(target: &'static Shape) -> bool {
 fn needs_itself(target: &'static Shape) -> bool {
     let is_empty = |body: &Variant| body.fields.is_empty() && body.reset.is_empty();
     let mut seen = HashSet::new();
-    let mut pending = alloc::vec![target];
-    while let Some(shape) = pending.pop() {
-        match (shape.form, shape.care) {
-            (Form::Pointer(Some(pointee)), _) if ((pointee.shape)().name)() == (target.name)() => {
+    // The state of a `Convert` is built in full, since the game's code is going to see it.
+    let mut pending = alloc::vec![(target, false)];
+    while let Some((shape, is_in_full)) = pending.pop() {
+        match shape.form {
+            Form::Pointer(Some(pointee)) if ((pointee.shape)().name)() == (target.name)() => {
                 return true;
             }
-            (Form::List(_) | Form::Map { .. }, _) => {}
+            Form::List(_) | Form::Map { .. } if !is_in_full => {}
             // A cosmetic field is in no variant's list, so with one of those no variant is known to be empty.
-            (Form::Enum(variants), Care { kept: false, .. }) if variants.iter().any(is_empty) => {}
-            _ if seen.insert(address(shape)) => shape.for_each_part(|part| pending.push(part())),
+            Form::Enum(variants)
+                if !is_in_full && !shape.care.kept && variants.iter().any(is_empty) => {}
+            form if seen.insert((address(shape), is_in_full)) => {
+                let is_in_full =
+                    shape.is_converted || (is_in_full && !matches!(form, Form::Pointer(_)));
+                shape.for_each_part(|part| pending.push((part(), is_in_full)));
+            }
             _ => {}
         }
     }

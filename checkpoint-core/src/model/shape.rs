@@ -38,6 +38,8 @@ pub struct Shape {
     pub(crate) check_tail: Option<CheckTail>,
     /// Whether a clone of the value is as good as a save and a restore, if that is so of its parts.
     pub(crate) is_clone_exact: bool,
+    /// Whether its one part is the state of a `With` or a `Convert`.
+    pub(crate) is_converted: bool,
 }
 
 /// What a record and its tail hold. Numbers are little-endian.
@@ -212,6 +214,7 @@ impl Shape {
             accepts: None,
             check_tail: None,
             is_clone_exact: false,
+            is_converted: false,
         }
     }
 
@@ -237,6 +240,10 @@ impl Shape {
     #[must_use]
     pub const fn accepting(self, accepts: fn(&[u8]) -> bool) -> Self {
         Self { accepts: Some(accepts), ..self }
+    }
+
+    pub(crate) const fn converted(self) -> Self {
+        Self { is_converted: true, ..self }
     }
 
     pub(crate) const fn checking_tail(self, check: CheckTail) -> Self {

@@ -147,7 +147,6 @@ impl<'a> Column<'a> {
 pub struct Rows<'a> {
     pub(crate) shape: &'static Shape,
     /// One after another.
-    #[cfg_attr(not(feature = "inspect"), expect(dead_code))]
     pub(crate) records: &'a [u8],
     /// One for each row, unless the type is plain.
     pub(crate) extras: &'a [Extra],

@@ -53,7 +53,6 @@ impl Shape {
     }
 
     /// Passes on the shape and the record of each shared pointer in `bytes`, which are any number of values.
-    #[cfg(feature = "file")]
     pub(crate) fn for_each_pointer(&self, bytes: &[u8], mut visit: impl FnMut(&Self, &[u8])) {
         let mut note = |step: Found<'_>| {
             if let Found::Record(shape @ Self { form: Form::Pointer(_), .. }, record) = step {

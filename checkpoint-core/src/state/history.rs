@@ -305,6 +305,10 @@ impl<T: Checkpoint> History<T> {
         self.with_codec(frame, |codec| {
             codec.check(Some(state))?;
             if let Some(graph) = &graph {
+                let present = self.frames.present();
+                graph.inherit(|| {
+                    Graph::of(&|visit| self.pointers(state, present, visit), SpareGraph::default())
+                });
                 graph.revive(&|visit| self.pointers(state, frame, visit));
             }
             self.handles.restore(state, Some(frame), graph.as_ref())?;

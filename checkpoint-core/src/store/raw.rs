@@ -407,7 +407,9 @@ impl LiveStore for LockedStore<'_> {
         let mut pointers = 0;
         (self.0)(&mut |store, live| {
             let before = store.scratch.pointers;
-            store.is_in_collection = true;
+            if !core::mem::replace(&mut store.is_in_collection, true) {
+                store.filled.union(&store.ledger_stale);
+            }
             store.save(mark, live);
             pointers = store.scratch.pointers.wrapping_sub(before);
         });

@@ -22,7 +22,6 @@ pub struct Schema {
     /// Whether there is a map whose order is its own.
     pub unordered: bool,
     /// `None` if it was read from a file.
-    #[cfg_attr(not(feature = "file"), expect(dead_code))]
     pub shape: Option<&'static Shape>,
 }
 

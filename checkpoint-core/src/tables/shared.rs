@@ -19,8 +19,6 @@ use crate::model::shape as native;
 
 /// The table's path, which no field can have.
 pub const PATH: &str = "@shared";
-/// The id of a `Weak` whose target is alive, but has no saved strong pointer.
-pub const OUTSIDE: u64 = numbered(u32::MAX);
 
 /// A pointer, and where its record is.
 #[derive(Clone, Copy)]
@@ -32,14 +30,33 @@ struct Found {
     is_strong: bool,
 }
 
+#[derive(Default)]
+struct Pointers {
+    in_order: Vec<Found>,
+    /// Those in the keys of hash maps, which may differ in nothing else. They wait until the others have numbers.
+    in_keys: Vec<Found>,
+}
+
+impl Pointers {
+    fn get(&mut self, index: usize) -> Option<&Found> {
+        if index == self.in_order.len() {
+            self.in_order.append(&mut self.in_keys);
+        }
+        self.in_order.get(index)
+    }
+}
+
 /// Numbers the pointers in the body that starts at `start` and ends `out`, and appends the table of their targets.
+///
+/// A `Weak` to anything else gets the id `outside`. Whether that is alive can depend on the snapshots that exist.
 pub fn append_targets(
     out: &mut Vec<u8>,
     start: usize,
     schemas: &mut Vec<Arc<Schema>>,
     graph: &Graph,
+    outside: u64,
 ) -> Result<(), Error> {
-    let mut found = Vec::new();
+    let mut found = Pointers::default();
     let body = Body::parse(Blocks::new(&out[start..], &[]), schemas.iter().map(|schema| &**schema));
     let body = body.expect("it has just been written");
     find(body.root(), (0, out), &mut found);
@@ -64,20 +81,20 @@ pub fn append_targets(
             targets.push((schema, bytes));
         }
     }
-    for Found { holder, at, id, .. } in found {
+    for Found { holder, at, id, .. } in found.in_order {
         let bytes = if holder == 0 { &mut *out } else { &mut targets[holder - 1].1 };
-        bytes[at..at + 8].copy_from_slice(&numbers.get(&id).unwrap_or(&OUTSIDE).to_le_bytes());
+        bytes[at..at + 8].copy_from_slice(&numbers.get(&id).unwrap_or(&outside).to_le_bytes());
     }
     put_table(&targets, out, schemas);
     Ok(())
 }
 
 /// Lists the pointers in `value`, which lies in the `holder`'s bytes, in an order that equal values share.
-fn find(value: Value<'_>, holder: (usize, &[u8]), found: &mut Vec<Found>) {
+fn find(value: Value<'_>, holder: (usize, &[u8]), found: &mut Pointers) {
     match (value.ty.shape.map(|shape| shape.form), &value.ty.form) {
         (Some(native::Form::Pointer(pointee)), _) => {
             let at = value.record.as_ptr().addr() - holder.1.as_ptr().addr();
-            found.push(Found {
+            found.in_order.push(Found {
                 holder: holder.0,
                 at,
                 id: read_id(value.record),
@@ -87,11 +104,29 @@ fn find(value: Value<'_>, holder: (usize, &[u8]), found: &mut Vec<Found>) {
         _ if !value.ty.has_pointers => {}
         (_, Form::Map { ordered: false, .. }) => {
             let mut entries: Vec<_> = value.entries().collect();
-            entries.sort_unstable_by_key(|(key, _)| (key.record, key.tail));
-            entries.into_iter().flat_map(<[_; 2]>::from).for_each(|part| find(part, holder, found));
+            entries.sort_by_cached_key(|&(key, _)| without_pointers(key));
+            let start = found.in_order.len();
+            for (key, value) in &entries {
+                find(*key, holder, found);
+                find(*value, holder, found);
+            }
+            if entries.first().is_some_and(|(key, _)| key.ty.has_pointers) {
+                found.in_keys.extend(found.in_order.drain(start..));
+            }
         }
         _ => value.parts().for_each(|part| find(part, holder, found)),
     }
+}
+
+/// The bytes of a key, with zeros in place of any addresses.
+fn without_pointers(key: Value<'_>) -> Vec<u8> {
+    let mut bytes = [key.record, key.tail].concat();
+    let mut found = Pointers::default();
+    find(key, (0, key.record), &mut found);
+    for Found { at, .. } in found.in_order.into_iter().chain(found.in_keys) {
+        bytes[at..at + 8].fill(0);
+    }
+    bytes
 }
 
 /// Slot 0 is vacant, and each type of target is a kind.

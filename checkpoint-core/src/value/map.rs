@@ -42,7 +42,7 @@ impl<M: MapLike, K: Codec<M::Key>, V: Codec<M::Value>> Codec<M> for Map<K, V> {
             Order::Hashed => out.clones != Clones::Never,
         };
         let bytes = map.room() * size_of::<(M::Key, M::Value)>();
-        if is_worth_cloning && map.room() > 0 && self.replica.try_keep::<M, Self>(map, bytes, out) {
+        if is_worth_cloning && self.replica.try_keep::<M, Self>(map, bytes, out) {
             self.keys.truncate(0);
             return self.values.truncate(0);
         }

@@ -11,8 +11,9 @@ use super::{Codec, Flat, HasBytes, ReadOnce, Rebuilds, whole};
 use crate::Checkpoint;
 #[cfg(doc)]
 use crate::Whole;
-use crate::model::arena::{Reader, Writer};
+use crate::model::arena::{Mode, Reader, Writer};
 use crate::model::error::Refusal;
+use crate::model::graph::has_strong_pointers;
 use crate::model::likeness::Likeness;
 use crate::model::shape::{Care, Shape};
 
@@ -86,7 +87,8 @@ pub trait With<T = Self> {
     fn set(value: &mut T, state: Self::State);
 
     /// Says whether `set` could give `value` a state that comes from a file, which a patch or an edit
-    /// may have made unfit. A load asks before it changes anything, and fails with the reason.
+    /// may have made unfit. A load asks before it changes anything, and fails with the reason. It does not
+    /// ask about a state that has an `Rc` or an `Arc` in it.
     ///
     /// # Errors
     ///
@@ -274,6 +276,11 @@ impl<A: With<T>, T, C: Codec<A::State> + Rebuilds<A::State>> Codec<T> for Via<A,
     }
 
     fn check_file(value: &T, record: &[u8], tail: &mut Reader<'_>) -> Result<(), Refusal> {
+        // Its targets do not exist yet.
+        if has_strong_pointers(C::shape()) {
+            super::skip_tail(Self::shape(), record, tail);
+            return Ok(());
+        }
         Ok(A::check(value, &Self::default().state(record, tail))?)
     }
 
@@ -284,7 +291,14 @@ impl<A: With<T>, T, C: Codec<A::State> + Rebuilds<A::State>> Codec<T> for Via<A,
 
     #[inline]
     fn rebuild(&self, record: &[u8], tail: &mut Reader<'_>) -> Option<T> {
-        A::build(self.state(record, tail))
+        if C::FIXED || !tail.is_draft() {
+            return A::build(self.state(record, tail));
+        }
+        let mode = Mode { is_draft: false, ..*tail.mode };
+        let mut in_full = mode.read(tail.rest());
+        let state = self.state(record, &mut in_full);
+        tail.take(tail.rest().len() - in_full.rest().len());
+        A::build(state)
     }
 
     #[inline]
@@ -301,6 +315,7 @@ impl<A: With<T>, T, C: Codec<A::State> + Rebuilds<A::State>> Codec<T> for Via<A,
             &Shape::of::<T>(Self::SIZE, ReadOnce::<A::State, C>::FORM)
                 .needing(A::CARE)
                 .clone_exact(A::IS_LOSSLESS)
+                .converted()
         }
     }
 }

@@ -15,6 +15,7 @@ mod checks;
 #[cfg(unix)]
 mod disk;
 mod fixtures;
+mod graphs;
 mod hostile;
 mod keys;
 mod level_ids;

@@ -15,7 +15,7 @@ use super::interior::{Guarded, Interior, SharedCodec};
 use super::{Codec, Flat, VisitPointers};
 use crate::model::arena::{Reader, Writer};
 use crate::model::error::Refusal;
-use crate::model::graph::{self, Graph, Pointee, SavedPointer, Target, id_of, read_id};
+use crate::model::graph::{self, Graph, Pointee, SavedPointer, SpareGraph, Target, id_of, read_id};
 use crate::model::likeness::Likeness;
 use crate::model::lock::Lock;
 use crate::model::shape::{Care, Form, Shape};
@@ -122,6 +122,10 @@ impl<P: Pointer, C: SharedCodec<P::Target> + 'static> SavedPointer for Shared<P,
         Some(self.link.lock().target.take()?)
     }
 
+    fn leads_to(&self) -> Option<u64> {
+        Some(self.id)
+    }
+
     fn follow(&self, graph: &Graph) {
         if let Some(pointer) = graph.pointer::<P>(self.id) {
             self.link.lock().weak = pointer.downgrade();
@@ -131,11 +135,9 @@ impl<P: Pointer, C: SharedCodec<P::Target> + 'static> SavedPointer for Shared<P,
 
 impl<P: Pointer, C: SharedCodec<P::Target> + 'static> Shared<P, C> {
     /// The targets that it looks after, unless a graph has taken them over.
-    fn own_targets(&self) -> Vec<Arc<dyn Target>> {
-        let first = self.link.lock().target.get().filter(|target| target.is_on_its_own()).cloned();
-        let mut targets = Vec::from_iter(first.map(|target| target as Arc<dyn Target>));
-        graph::walk(&mut targets, |_| {}, &mut |_| {});
-        targets
+    fn own_targets(&self) -> Option<Graph> {
+        let is_on_its_own = self.link.lock().target.get()?.is_on_its_own();
+        is_on_its_own.then(|| Graph::of(&|visit| visit(self), SpareGraph::default()))
     }
 
     /// Saves `first`, and the targets that it leads to.
@@ -182,7 +184,7 @@ impl<P: Pointer, C: SharedCodec<P::Target> + 'static> Codec<P> for Shared<P, C> 
     }
 
     fn check(&self, _: Option<&P>) -> Result<(), RestoreError> {
-        self.own_targets().iter().try_for_each(|target| target.check())
+        self.own_targets().map_or(Ok(()), |graph| graph.check())
     }
 
     fn check_file(pointer: &P, record: &[u8], tail: &mut Reader<'_>) -> Result<(), Refusal> {
@@ -201,7 +203,9 @@ impl<P: Pointer, C: SharedCodec<P::Target> + 'static> Codec<P> for Shared<P, C> 
                 graph.pointer(id)
             });
         }
-        self.own_targets().iter().rev().for_each(|target| target.restore(tail.mode));
+        if let Some(graph) = self.own_targets() {
+            graph.restore(tail.mode);
+        }
         P::upgrade(&self.link.lock().weak)
     }
 

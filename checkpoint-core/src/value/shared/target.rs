@@ -9,9 +9,9 @@ use crate::RestoreError;
 use crate::model::arena::{Mode, Writer};
 use crate::model::cloning::Clones;
 use crate::model::error::Refusal;
-use crate::model::graph::{Graph, Target, VisitPointers, dismantle};
+use crate::model::graph::{Graph, Target, VisitPointers, dismantle, read_id};
 use crate::model::lock::Lock;
-use crate::model::shape::Shape;
+use crate::model::shape::{Form, Shape};
 use crate::value::interior::SharedCodec;
 use crate::value::whole;
 
@@ -37,6 +37,8 @@ struct Life<P: Pointer> {
 struct Contents<C> {
     codec: C,
     bytes: Vec<u8>,
+    /// Whether the bytes are from a file, so that the codec is blank.
+    is_loaded: bool,
 }
 
 impl<P: Pointer> Life<P> {
@@ -57,6 +59,12 @@ impl<P: Pointer, C: SharedCodec<P::Target> + 'static> SavedTarget<P, C> {
 
     pub fn is_on_its_own(&self) -> bool {
         self.life.lock().is_on_its_own
+    }
+
+    fn move_to(&self, pointer: P) {
+        let mut life = self.life.lock();
+        life.weak = pointer.downgrade();
+        life.strong = Some(pointer);
     }
 
     fn pointer(&self) -> Option<P> {
@@ -83,13 +91,28 @@ impl<P: Pointer, C: SharedCodec<P::Target> + 'static> Target for SavedTarget<P, 
         }
     }
 
+    fn leads_to(&self, visit: &mut dyn FnMut(u64)) {
+        if C::FIXED {
+            return;
+        }
+        let Contents { codec, bytes, is_loaded } = &*self.contents.lock();
+        codec.pointers(&mut |pointer| pointer.leads_to().map_or((), &mut *visit));
+        if *is_loaded {
+            C::shape().for_each_pointer(bytes, |shape, record| {
+                if let Form::Pointer(Some(_)) = shape.form {
+                    visit(read_id(record));
+                }
+            });
+        }
+    }
+
     fn with_bytes(&self, work: &mut dyn FnMut(&mut Vec<u8>)) {
         work(&mut self.contents.lock().bytes);
     }
 
     fn save(&self, out: &mut Writer) {
         let pointer = whole(self.pointer());
-        let Contents { codec, bytes } = &mut *self.contents.lock();
+        let Contents { codec, bytes, .. } = &mut *self.contents.lock();
         out.aside::<P::Target, C>(codec, &pointer, bytes);
         // A history moves the bytes elsewhere, and counts them there.
         let stays = if out.clones == Clones::Never { 0 } else { bytes.capacity() };
@@ -97,7 +120,7 @@ impl<P: Pointer, C: SharedCodec<P::Target> + 'static> Target for SavedTarget<P, 
     }
 
     fn load(&self, bytes: Vec<u8>) {
-        *self.contents.lock() = Contents { codec: C::default(), bytes };
+        *self.contents.lock() = Contents { codec: C::default(), bytes, is_loaded: true };
     }
 
     fn hold(&self) {
@@ -130,11 +153,16 @@ impl<P: Pointer, C: SharedCodec<P::Target> + 'static> Target for SavedTarget<P, 
             return;
         }
         let mode = Mode { graph: Some(graph), is_draft: true, ..Mode::PLAIN };
-        let Contents { codec, bytes } = &*self.contents.lock();
-        let pointer = P::from(whole(mode.read(bytes).rebuild(codec)));
-        let mut life = self.life.lock();
-        life.weak = pointer.downgrade();
-        life.strong = Some(pointer);
+        let Contents { codec, bytes, .. } = &*self.contents.lock();
+        self.move_to(P::from(whole(mode.read(bytes).rebuild(codec))));
+    }
+
+    fn inherit(&self, other: &dyn Target) {
+        let mut pointer = None;
+        other.lend(&mut pointer);
+        if let Some(pointer) = pointer {
+            self.move_to(pointer);
+        }
     }
 
     fn lend(&self, pointer: &mut dyn Any) {
@@ -154,9 +182,9 @@ impl<P: Pointer, C: SharedCodec<P::Target> + 'static> Target for SavedTarget<P, 
 
     fn restore(&self, mode: &Mode<'_>) {
         let pointer = whole(self.pointer());
-        let Contents { codec, bytes } = &*self.contents.lock();
-        // In a load, only the target of a field that the file lacks has its live id. It is left alone.
-        if mode.graph.is_none() || self.id() != pointer.id() {
+        let Contents { codec, bytes, is_loaded } = &*self.contents.lock();
+        // A load leaves alone the target of a field that the file lacks.
+        if mode.graph.is_none() || *is_loaded {
             let tail = &mut mode.read(bytes);
             codec.restore_shared(&pointer, tail.take(C::SIZE), tail);
         }

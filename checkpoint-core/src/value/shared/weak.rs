@@ -4,7 +4,7 @@ use core::fmt;
 
 use super::{CARE, Pointer};
 use crate::model::arena::{Reader, Writer};
-use crate::model::graph::{Graph, SavedPointer, VisitPointers, read_id};
+use crate::model::graph::{Graph, OUTSIDE, SavedPointer, VisitPointers, read_id};
 use crate::model::likeness::Likeness;
 use crate::model::lock::Lock;
 use crate::model::shape::{Form, Shape};
@@ -62,9 +62,14 @@ impl<P: Pointer<Weak = W>, W: AnyWeak + Default> Codec<W> for Weakly<P> {
         self.weak.get_mut().clone_from(weak);
     }
 
-    /// In a load, a field that the file lacks has its own live id, and is left alone.
+    /// A load leaves alone one that the file lacks, which has its own live id. So it does one that points outside
+    /// the saved state, both in the file and now.
     fn restore(&self, weak: &mut W, record: &[u8], tail: &mut Reader<'_>) {
-        if self.id != 0 || weak.id() != read_id(record) {
+        let stays = tail.mode.claims.is_some_and(|claims| match read_id(record) {
+            OUTSIDE => !claims.has_live(weak.id()),
+            id => id == weak.id(),
+        });
+        if !stays {
             *weak = self.rebuild(record, tail).unwrap_or_default();
         }
     }
