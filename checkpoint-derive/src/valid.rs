@@ -27,6 +27,8 @@ pub fn check(input: &Input) -> Result<()> {
     Ok(())
 }
 
+const SHARED_IN_SERDE: &str = "`serde` saves a clone, which would restore this pointer but not what it points to; give the field a bare `#[checkpoint]`, which restores both";
+
 fn check_serde(input: &Input, span: Span) -> Result<()> {
     let TypeAttrs { all, after_restore, version, aliases, .. } = &input.attrs;
     let is_tagged = |variant: &Variant| {
@@ -43,7 +45,9 @@ fn check_serde(input: &Input, span: Span) -> Result<()> {
             "`serde` saves the whole type, so it goes with no other `#[checkpoint]`; use serde's own attributes, or move `serde` to the fields that need it",
         ));
     }
-    Ok(())
+    let mut fields = input.variants.iter().flat_map(|variant| &variant.fields);
+    let shared = fields.find_map(|field| find(field.ty, &is_shared_cell));
+    shared.map_or(Ok(()), |ty| Err(Error::new_spanned(ty, SHARED_IN_SERDE)))
 }
 
 fn check_repr(input: &Input) -> Result<()> {
@@ -124,6 +128,7 @@ fn check_field(input: &Input, field: &Field) -> Result<()> {
             find(field.ty, &is_shared_cell),
             "`clone` would restore this pointer but not what it points to; write a bare `#[checkpoint]`, which restores both, or `#[checkpoint(pointer)]` if the pointer is all that matters",
         ),
+        Mode::Serde => (find(field.ty, &is_shared_cell), SHARED_IN_SERDE),
         Mode::Bare => (
             find(
                 field.ty,

@@ -28,7 +28,8 @@ macro_rules! play {
             9 => list.retain_mut(|enemy| (enemy.hp /= 2, enemy.hp > 0).1),
             10 => list.sort_by_key(|enemy| enemy.hp / 32),
             11 => list.swap(0, rng.usize(..len)),
-            12 => list.truncate(40),
+            12 if hp < 128 => list.truncate(40),
+            12 => (list.rotate_left(2), list.rotate_right(1), list.reserve(3)).0,
             _ => list.iter_mut().rev().for_each(|enemy| enemy.hp = rng.u8(..)),
         }
     }};

@@ -6,7 +6,7 @@ use std::fmt::Debug;
 use std::net::Ipv4Addr;
 
 use checkpoint_core::file::{self, Error};
-use checkpoint_core::inspect::{Dump, checksum, diff};
+use checkpoint_core::inspect::{Dump, check_replay, checksum, diff};
 use checkpoint_core::{Checkpoint, History, Pool, Serde, Snapshot};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -204,6 +204,53 @@ fn a_patch_is_followed_by_name_and_what_it_drops_is_reported() {
 
     let error = file::from_bytes(&save(old::Class::Mage), &mut hero).unwrap_err();
     assert!(error.to_string().contains("class: unknown variant `Mage`"), "{error}");
+}
+
+#[test]
+fn a_field_dropped_behind_a_tag_or_flatten_is_reported() {
+    mod old {
+        serde_types! {
+            #[serde(tag = "type")]
+            pub enum Quest { Kill { left: u8, xp: u8 }, Fetch { xp: u8, purse: Purse } }
+            pub struct Purse { pub gold: u8, pub gems: u8 }
+            pub struct Log { pub quests: Vec<Quest>, #[serde(flatten)] pub purse: Purse }
+        }
+    }
+    serde_types! {
+        #[serde(tag = "type")]
+        enum Quest { Kill { left: u8, exp: Option<u8> }, Fetch { xp: u8 } }
+        #[derive(Default)]
+        #[serde(default)]
+        struct Purse { coins: u8, #[serde(alias = "gems")] jewels: u8 }
+        struct Log { quests: Vec<Quest>, #[serde(flatten)] purse: Purse }
+    }
+    let purse = old::Purse { gold: 5, gems: 6 };
+    let quests = vec![
+        old::Quest::Fetch { xp: 1, purse: purse.clone() },
+        old::Quest::Kill { left: 2, xp: 7 },
+    ];
+    let bytes = file::to_bytes(&ByBytes(old::Log { quests, purse })).unwrap();
+    let mut log = ByClone(Log { quests: vec![], purse: Purse::default() });
+    assert_eq!(
+        file::from_bytes(&bytes, &mut log).unwrap().dropped_fields,
+        ["Log.gold", "Log.purse", "Log.xp"]
+    );
+    assert_eq!(log.0.purse.jewels, 6);
+}
+
+#[test]
+fn a_history_has_the_fields_that_serde_skips_and_the_replay_check_its_hash_maps() {
+    let (mut state, mut history) = ((shop(), ByClone(shop())), History::with_capacity(5));
+    for texture in 0..5 {
+        (state.0.texture, state.1.0.texture) = (texture, texture);
+        history.record(&state);
+    }
+    history.rewind(&mut state, 1).unwrap();
+    assert_eq!((state.0.texture, state.1.0.texture), (3, 3));
+
+    let first_note =
+        |(shop, first): &mut (Shop, u8), _| *first = *shop.notes.values().next().unwrap();
+    assert!(check_replay(&mut (Shop { texture: 0, ..shop() }, 0), 2, first_note).is_err());
 }
 
 #[test]

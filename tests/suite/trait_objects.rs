@@ -67,14 +67,17 @@ fn random_trees_go_through_every_tool() {
 }
 
 #[test]
-fn a_file_knows_a_type_by_its_name_in_the_list() {
+fn a_file_knows_a_type_by_its_name_or_its_alias() {
     trait Job: DynCheckpoint + std::fmt::Debug {}
-    trait_objects!(dyn Job: Sequence, #[checkpoint(alias = "Wait")] Rest = Wait);
+    trait_objects!(dyn Job: Sequence, Rest);
+    #[derive(Checkpoint, Debug)]
+    #[checkpoint(alias = "Wait")]
+    struct Rest(u8);
     impl Job for Sequence {}
-    impl Job for Wait {}
+    impl Job for Rest {}
 
     let saved: Vec<Box<dyn Task>> = vec![Box::new(Wait(3))];
-    assert_eq!(format!("{:?}", reloaded(&saved, Vec::<Box<dyn Job>>::new()).unwrap()), "[Wait(3)]");
+    assert_eq!(format!("{:?}", reloaded(&saved, Vec::<Box<dyn Job>>::new()).unwrap()), "[Rest(3)]");
     let later: Vec<Box<dyn Task>> = vec![Box::new(Invert(Box::new(Wait(4))))];
     assert_eq!(
         diff(&saved, &later).unwrap().to_string(),

@@ -311,10 +311,12 @@ impl Converter<'_> {
             _ => out.extend_from_slice(old.tail),
         }
         pack_len(out.len() - start, &mut out[at..at + new.size]);
-        let mut ignored = Vec::new();
-        check(&out[start..], &mut ignored).map_err(Error::incompatible)?;
+        let ignored = check(&out[start..]).map_err(Error::incompatible)?;
         if self.purpose == Purpose::Load {
-            self.context.ignored.borrow_mut().extend(ignored);
+            self.context
+                .ignored
+                .borrow_mut()
+                .extend(ignored.iter().map(|field| label(&new.name, "", field)));
         }
         Ok(())
     }

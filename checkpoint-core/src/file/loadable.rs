@@ -157,7 +157,7 @@ fn check_document(value: Value<'_>) -> Result<(), Error> {
     match (&value.ty.form, value.ty.shape.and_then(|shape| shape.check_tail), value.variant()) {
         _ if value.ty.fixed => Ok(()),
         (Form::Document, Some(check), _) => {
-            check(value.tail, &mut Vec::new()).map_err(Error::incompatible)
+            check(value.tail).map(drop).map_err(Error::incompatible)
         }
         (_, _, Some(body)) => value.fields().try_for_each(|(name, field)| {
             check_document(field)

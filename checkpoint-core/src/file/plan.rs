@@ -271,8 +271,9 @@ impl Planner<'_> {
         let variants = new.form.variants();
         let declared = new.declared_variants();
         let by_name = variants.iter().position(|variant| variant.name == saved.name);
-        let by_alias =
-            || declared.iter().position(|variant| variant.aliases.contains(&saved.name.as_str()));
+        let by_alias = || {
+            declared.iter().position(|variant| aliases(new, variant).contains(&saved.name.as_str()))
+        };
         let tag = by_name.or_else(by_alias).ok_or_else(|| {
             format!(
                 "the save has the variant `{0}`, which `{1}` lacks; if it was renamed, add \
@@ -385,6 +386,14 @@ fn unboxed(schema: &Schema, ty: usize) -> Option<usize> {
     let inner =
         |&ty: &usize| if let Form::Boxed(inner) = schema[ty].form { Some(inner) } else { None };
     core::iter::successors(Some(ty), inner).take(super::MAX_DEPTH).find(|ty| inner(ty).is_none())
+}
+
+/// The former names of a variant of `owner`. In a trait object, it has those of its type.
+fn aliases(owner: &Type, variant: &native::Variant) -> &'static [&'static str] {
+    match variant.fields.first().map(|field| (field.shape)().form) {
+        Some(native::Form::Boxed(ty)) if owner.name == native::TRAIT_OBJECT => ty().declared,
+        _ => variant.aliases,
+    }
 }
 
 fn parts(body: &Variant) -> impl Iterator<Item = Part> {

@@ -32,7 +32,8 @@ use crate::model::codec::{Codec, Depth, Flat, HasBytes, Rebuilds};
     message = "`{Self}` cannot be saved by a checkpoint",
     label = "not `Checkpoint`",
     note = "if it is your own type, derive `Checkpoint` on it",
-    note = "if it is another crate's, tag the field `#[checkpoint(clone)]`, `serde`, `with = YourType` or `reset`",
+    note = "if it is another crate's, tag the field `#[checkpoint(clone)]`, `serde`, `asset = YourKeys`, `with = YourType` or `reset`",
+    note = "if it is a `Box<dyn Trait>`, list the trait's types with `trait_objects!`",
     note = "a foreign `Copy` type needs nothing, unless a type alias or a type parameter hides it from the derive"
 )]
 pub trait Checkpoint: Sized {

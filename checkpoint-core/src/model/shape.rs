@@ -13,7 +13,10 @@ use crate::model::per_shape::PerShape;
 /// Leads to a [`Shape`]. The indirection lets a recursive type describe itself.
 pub type ShapeRef = fn() -> &'static Shape;
 
-pub(crate) type CheckTail = fn(&[u8], &mut Vec<String>) -> Result<(), String>;
+/// What files call the enum of a trait object's types.
+pub(crate) const TRAIT_OBJECT: &str = "Box<dyn>";
+
+pub(crate) type CheckTail = fn(&[u8]) -> Result<Vec<String>, String>;
 
 /// The layout of one type.
 #[derive(Clone, Copy, Debug)]
@@ -33,7 +36,7 @@ pub struct Shape {
     pub care: Care,
     /// Whether a record from outside holds a value of this type, where `form` allows more.
     pub accepts: Option<fn(&[u8]) -> bool>,
-    /// Says why a load cannot take a text or a serde value, and lists the fields in it that would be dropped.
+    /// Says why a load cannot take a text or a serde value, or else lists the fields in it that would be dropped.
     #[cfg_attr(not(feature = "file"), expect(dead_code))]
     pub(crate) check_tail: Option<CheckTail>,
     /// Whether a clone of the value is as good as a save and a restore, if that is so of its parts.

@@ -72,9 +72,11 @@ impl<A, T> Default for Asset<A, T> {
 }
 
 impl<A: Assets<T>, T: Clone> Asset<A, T> {
-    fn check_key(key: &[u8], _: &mut Vec<String>) -> Result<(), String> {
+    fn check_key(key: &[u8]) -> Result<Vec<String>, String> {
         let key = String::from_utf8_lossy(key);
-        A::find(&key).map(drop).ok_or_else(|| format!("the game has no asset called {key:?}"))
+        A::find(&key)
+            .map(|_| Vec::new())
+            .ok_or_else(|| format!("the game has no asset called {key:?}"))
     }
 
     fn key_shape() -> &'static Shape {

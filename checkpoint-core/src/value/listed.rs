@@ -12,7 +12,7 @@ use crate::model::error::Refusal;
 use crate::model::layout::read_tag;
 use crate::model::likeness::Likeness;
 use crate::model::refusals::CanBeCreated;
-use crate::model::shape::{Care, Form, Shape, Variant, tag_size};
+use crate::model::shape::{Care, Form, Shape, TRAIT_OBJECT, Variant, tag_size};
 use crate::{Checkpoint, RestoreError, Whole};
 
 /// Lets a `Box<dyn Trait>` be saved like an enum of the listed types: in a `Vec`, a checksum or a file.
@@ -47,8 +47,7 @@ use crate::{Checkpoint, RestoreError, Whole};
 ///
 /// | Write | For |
 /// |---|---|
-/// | `Chief = orcs::Orc<2>` | A type that is not one word. Files know it by the name on the left. |
-/// | `#[checkpoint(alias = "Zap")] Bolt` | A type that was listed under another name in earlier files. |
+/// | `Chief = orcs::Orc<2>` | A type that is not one word. Files know it by the name on the left, or by the type's `alias`. |
 /// | `trait_objects!(#[checkpoint(in_place)] dyn Entity: ..)` | Types that are not all [`Whole`]. The boxes then go in a `Pool` or in fields of their own, and a restore that would have to build such a type is refused. |
 #[macro_export]
 macro_rules! trait_objects {
@@ -73,13 +72,13 @@ macro_rules! __trait_objects {
     (@assert true $ty:ty) => { const _: () = $crate::__private::listed_as_whole::<$ty>(); };
     (
         $whole:tt, $object:ty:
-        $($(#[checkpoint(alias = $alias:literal)])* $name:ident $(= $ty:ty)?),+ $(,)?
+        $($name:ident $(= $ty:ty)?),+ $(,)?
     ) => {
         $crate::__trait_objects!(
-            @impl $whole, $object: $([$($alias)*] $name = $crate::__trait_objects!(@type $name $($ty)?),)+
+            @impl $whole, $object: $($name = $crate::__trait_objects!(@type $name $($ty)?),)+
         );
     };
-    (@impl $whole:tt, $object:ty: $([$($alias:literal)*] $name:ident = $ty:ty,)+) => {
+    (@impl $whole:tt, $object:ty: $($name:ident = $ty:ty,)+) => {
         const _: () = {
             use $crate::__private as __cp;
 
@@ -89,8 +88,7 @@ macro_rules! __trait_objects {
 
             impl __cp::Listed for $object {
                 const VARIANTS: &'static [__cp::Variant] = &[$(
-                    __cp::Variant::new(::core::stringify!($name), &[__cp::Field::new("0", __cp::case_shape::<$ty>)])
-                        .with(&[$($alias),*], &[]),
+                    __cp::Variant::new(::core::stringify!($name), &[__cp::Field::new("0", __cp::case_shape::<$ty>)]),
                 )+];
 
                 fn concrete_name(&self) -> &'static str {
@@ -310,7 +308,7 @@ impl<D: ?Sized + Listed, C: Cases<D>> List<D, C> {
     fn shape() -> &'static Shape {
         const {
             &Shape::of::<Box<D>>(tag_size(D::VARIANTS.len()), Form::Enum(D::VARIANTS))
-                .declared_as(&["Box<dyn>"])
+                .declared_as(&[TRAIT_OBJECT])
         }
     }
 }

@@ -44,7 +44,7 @@ pub use self::map_like::MapLike;
 pub use self::product::put;
 pub use self::scalar::{AsPod, Memory, Scalar};
 #[cfg(feature = "serde")]
-pub use self::serde::{Serde, Serialized};
+pub use self::serde::{ByEq, Serde, Serialized};
 pub use self::shared::{AnyWeak, Pinning, SharedCell};
 pub use self::with::{As, Convert, Each, Via, With};
 use crate::model::arena::{Reader, Writer};

@@ -11,7 +11,7 @@ use crate::{Checkpoint, Event, Id, Mut};
 
 /// A `Vec` of objects that a checkpoint can bring back with their assets.
 ///
-/// It has a `Vec`'s order and method names, so a game only changes the name of the type. As in a [`Pool`], a
+/// It has a `Vec`'s order and its everyday methods, so most games only change the name of the type. As in a [`Pool`], a
 /// removed object is not dropped while a snapshot could need it. So `remove` and `pop` only lend it, and it
 /// lasts at least until the next object is added or removed.
 /// The objects are not side by side, so there are no slices of them.
@@ -68,6 +68,12 @@ impl<T: Checkpoint> PoolVec<T> {
             order: Vec::with_capacity(objects),
             removed: None,
         }
+    }
+
+    /// Makes room for `more` objects.
+    pub fn reserve(&mut self, more: usize) {
+        self.order.reserve(more);
+        self.objects.column.entries.reserve(more);
     }
 
     /// The number of objects.
@@ -228,6 +234,26 @@ impl<T: Checkpoint> PoolVec<T> {
     /// Turns the order round.
     pub fn reverse(&mut self) {
         self.order.reverse();
+    }
+
+    /// Moves the first `count` objects to the end.
+    ///
+    /// # Panics
+    ///
+    /// If there are fewer.
+    #[track_caller]
+    pub fn rotate_left(&mut self, count: usize) {
+        self.order.rotate_left(count);
+    }
+
+    /// Moves the last `count` objects to the start.
+    ///
+    /// # Panics
+    ///
+    /// If there are fewer.
+    #[track_caller]
+    pub fn rotate_right(&mut self, count: usize) {
+        self.order.rotate_right(count);
     }
 
     /// Sorts the objects. Equal ones keep their order.

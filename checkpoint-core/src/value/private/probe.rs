@@ -58,6 +58,10 @@ const SHARABLE_SERDE: u8 = 23;
 const NOT_SERDE: u8 = 24;
 const UNSHARED_COMPARED: u8 = 25;
 const UNSIZED_WEAK: u8 = 26;
+#[cfg(feature = "serde")]
+const COMPARED_SERDE: u8 = 27;
+#[cfg(feature = "serde")]
+const SHARABLE_COMPARED_SERDE: u8 = 28;
 
 /// The first stages of the probes for fields with those tags.
 pub const CLONE_PROBE: u8 = 10;
@@ -135,10 +139,17 @@ nodes! {
 }
 
 #[cfg(feature = "serde")]
-nodes! {
-    SERDE [T: Sized] => crate::value::Serialized<T, crate::model::cloning::NotKnown>, valid if [];
-    SHARABLE_SERDE [T: Sized] => crate::value::Serialized<T, IsClonable>, valid if [];
-}
+const _: () = {
+    use crate::model::cloning::NotKnown;
+    use crate::value::{ByEq, Serialized};
+
+    nodes! {
+        SERDE [T: Sized] => Serialized<T, NotKnown, NotKnown>, valid if [];
+        SHARABLE_SERDE [T: Sized] => Serialized<T, IsClonable, NotKnown>, valid if [];
+        COMPARED_SERDE [T: Sized] => Serialized<T, NotKnown, ByEq>, valid if [];
+        SHARABLE_COMPARED_SERDE [T: Sized] => Serialized<T, IsClonable, ByEq>, valid if [];
+    }
+};
 
 #[cfg(not(feature = "serde"))]
 nodes! { SERDE [] => Missing, valid if []; }
@@ -298,9 +309,11 @@ stages! {
 
 #[cfg(feature = "serde")]
 stages! {
-    80 -> 81: [T: HasSerde + Clonable] => SHARABLE_SERDE;
-    81 -> 82: [T: HasSerde] => SERDE;
-    82: [] => NOT_SERDE;
+    80 -> 81: [T: HasSerde + Clonable + PartialEq] => SHARABLE_COMPARED_SERDE;
+    81 -> 82: [T: HasSerde + Clonable] => SHARABLE_SERDE;
+    82 -> 83: [T: HasSerde + PartialEq] => COMPARED_SERDE;
+    83 -> 84: [T: HasSerde] => SERDE;
+    84: [] => NOT_SERDE;
 }
 
 #[cfg(not(feature = "serde"))]

@@ -1,5 +1,6 @@
 //! Values that are saved through serde, as [documents](crate::model::document).
 
+mod dropped;
 mod postcard;
 mod read;
 mod write;
@@ -17,7 +18,7 @@ use super::replica::Replica;
 use super::{Codec, Convert, pack_len, read_len};
 use crate::Checkpoint;
 use crate::model::arena::{Reader, Writer};
-use crate::model::cloning::{Cloning, Evidence};
+use crate::model::cloning::{Cloning, Evidence, NotKnown};
 use crate::model::document;
 use crate::model::likeness::Likeness;
 use crate::model::shape::{Care, Form, Shape};
@@ -68,7 +69,7 @@ fn encode<T: Serialize>(value: &T, out: &mut Vec<u8>) {
 }
 
 fn decode<T: DeserializeOwned>(bytes: &[u8]) -> T {
-    read::document(bytes, None).unwrap_or_else(|fault| {
+    read::trusted(bytes).unwrap_or_else(|fault| {
         panic!("`{}` cannot read what it wrote with serde: {fault}", type_name::<T>())
     })
 }
@@ -77,9 +78,9 @@ fn document_shape<T: Serialize + DeserializeOwned>() -> &'static Shape {
     const {
         &Shape::of::<T>(4, Form::Document(postcard::to_document::<T>))
             .needing(Care { unordered: true, ..Care::NONE })
-            .checking_tail(|bytes, dropped| match read::document::<T>(bytes, Some(dropped)) {
-                Ok(_) => Ok(()),
-                Err(fault) => Err(alloc::format!("serde cannot read the saved value: {fault}")),
+            .checking_tail(|bytes| {
+                dropped::find::<T>(bytes)
+                    .map_err(|fault| alloc::format!("serde cannot read the saved value: {fault}"))
             })
             .clone_exact(true)
     }
@@ -119,27 +120,49 @@ impl<T: Serialize + DeserializeOwned> Codec<Encoded<T>> for Blob {
     }
 }
 
+/// Says, as a type, whether two `T`s can be proved equal. Their bytes cannot, since serde may skip a field.
+pub trait Equality<T> {
+    fn is_same(a: &T, b: &T) -> bool;
+}
+
+#[derive(Debug)]
+pub struct ByEq;
+
+impl<T: PartialEq> Equality<T> for ByEq {
+    fn is_same(a: &T, b: &T) -> bool {
+        a == b
+    }
+}
+
+impl<T> Equality<T> for NotKnown {
+    fn is_same(_: &T, _: &T) -> bool {
+        false
+    }
+}
+
 /// Keeps a clone, from which every restore is made, and writes the bytes that [`Serde`] would.
 #[derive(Debug)]
-pub struct Serialized<T, E> {
+pub struct Serialized<T, E, Q> {
     /// A snapshot's clone, whose bytes wait until a tool asks.
     replica: Replica,
     /// Any other clone, and its bytes.
     clone: Option<T>,
     bytes: Vec<u8>,
-    evidence: PhantomData<E>,
+    evidence: PhantomData<(E, Q)>,
 }
 
-self_contained!([T, E] Serialized<T, E>);
-has_bytes!([T, E] Serialized<T, E>);
+self_contained!([T, E, Q] Serialized<T, E, Q>);
+has_bytes!([T, E, Q] Serialized<T, E, Q>);
 
-impl<T, E> Default for Serialized<T, E> {
+impl<T, E, Q> Default for Serialized<T, E, Q> {
     fn default() -> Self {
         Self { replica: Replica::default(), clone: None, bytes: Vec::new(), evidence: PhantomData }
     }
 }
 
-impl<T: Clone + Serialize + DeserializeOwned, E: Evidence<T>> Codec<T> for Serialized<T, E> {
+impl<T: Clone + Serialize + DeserializeOwned, E: Evidence<T>, Q: Equality<T>> Codec<T>
+    for Serialized<T, E, Q>
+{
     const SIZE: usize = 0;
     const FIXED: bool = false;
     const PLAIN: bool = false;
@@ -168,7 +191,12 @@ impl<T: Clone + Serialize + DeserializeOwned, E: Evidence<T>> Codec<T> for Seria
     fn restore(&self, value: &mut T, record: &[u8], tail: &mut Reader<'_>) {
         if let Some(clone) = &self.clone {
             tail.take(4 + self.bytes.len());
-            value.clone_from(clone);
+            // A value that serde makes has new hash maps.
+            let reordered = (tail.mode.shuffle > 0).then(|| decode(&self.bytes));
+            match reordered.filter(|reordered| Q::is_same(reordered, clone)) {
+                Some(reordered) => *value = reordered,
+                None => value.clone_from(clone),
+            }
         } else if !self.replica.try_restore::<T, Self>(value, tail) {
             *value = super::whole(self.rebuild(record, tail));
         }
@@ -185,6 +213,9 @@ impl<T: Clone + Serialize + DeserializeOwned, E: Evidence<T>> Codec<T> for Seria
     fn compare_kept(&mut self, earlier: &mut Self, likeness: &mut Likeness) {
         likeness.differs |= self.bytes != earlier.bytes
             && document::sorted(&self.bytes) != document::sorted(&earlier.bytes);
+        if let Some((later, earlier)) = self.clone.as_ref().zip(earlier.clone.as_ref()) {
+            likeness.cosmetic |= !(likeness.differs || Q::is_same(later, earlier));
+        }
     }
 
     fn shape() -> &'static Shape {

@@ -1,32 +1,28 @@
 //! Deserializing a value from a document.
 
-use alloc::format;
-use alloc::string::String;
-use alloc::vec::Vec;
-
 use ::serde::de::{self, DeserializeOwned, DeserializeSeed, Deserializer, Error as _, Visitor};
 
-use super::{Fault, StackLimit, printable};
+use super::{Fault, StackLimit};
 use crate::model::document::{self, Group, Token};
 
-/// Reads a `T`. With a list for the `dropped` fields, the document is from a file, and may be anything.
-pub fn document<T: DeserializeOwned>(
-    bytes: &[u8],
-    dropped: Option<&mut Vec<String>>,
-) -> Result<T, Fault> {
-    let file = dropped.map(|dropped| (StackLimit::here(), dropped));
-    T::deserialize(&mut Input { rest: bytes, file, owner: "", field: "" })
+/// Reads a `T` that this program has written, or has checked.
+pub fn trusted<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Fault> {
+    T::deserialize(&mut Input { rest: bytes, limit: None, field: "" })
 }
 
-struct Input<'de, 'a> {
+/// Reads a `T` from a file, which may hold anything.
+pub fn untrusted<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Fault> {
+    T::deserialize(&mut Input { rest: bytes, limit: Some(StackLimit::here()), field: "" })
+}
+
+struct Input<'de> {
     rest: &'de [u8],
-    file: Option<(StackLimit, &'a mut Vec<String>)>,
-    /// The struct or variant that is being read, and the name last met in it.
-    owner: &'de str,
+    limit: Option<StackLimit>,
+    /// In a file, the name last met, for an error.
     field: &'de str,
 }
 
-impl<'de> Input<'de, '_> {
+impl<'de> Input<'de> {
     #[inline]
     fn peek(&self) -> Option<Token<'de>> {
         Token::read(&mut { self.rest })
@@ -34,7 +30,7 @@ impl<'de> Input<'de, '_> {
 
     #[inline]
     fn is_too_deep(&self) -> bool {
-        self.file.as_ref().is_some_and(|(limit, _)| limit.is_reached())
+        self.limit.is_some_and(StackLimit::is_reached)
     }
 
     #[inline]
@@ -58,13 +54,6 @@ impl<'de> Input<'de, '_> {
             _ => Err(Fault::custom("it has more parts than its type now takes")),
         }
     }
-
-    fn fields<V: Visitor<'de>>(&mut self, owner: &'de str, visitor: V) -> Result<V::Value, Fault> {
-        let outer = core::mem::replace(&mut self.owner, owner);
-        let value = self.deserialize_any(visitor);
-        self.owner = outer;
-        value
-    }
 }
 
 /// A visitor need only take the width that it asks for.
@@ -85,7 +74,7 @@ macro_rules! integers {
     )*};
 }
 
-impl<'de> Deserializer<'de> for &mut Input<'de, '_> {
+impl<'de> Deserializer<'de> for &mut Input<'de> {
     type Error = Fault;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
@@ -124,7 +113,7 @@ impl<'de> Deserializer<'de> for &mut Input<'de, '_> {
     }
 
     ::serde::forward_to_deserialize_any! {
-        bool f32 f64 char str string bytes byte_buf unit unit_struct seq tuple tuple_struct map identifier
+        bool f32 f64 char str string bytes byte_buf unit unit_struct seq tuple tuple_struct map struct identifier
     }
 
     /// A patch may have made the field optional.
@@ -145,15 +134,6 @@ impl<'de> Deserializer<'de> for &mut Input<'de, '_> {
         visitor.visit_newtype_struct(self)
     }
 
-    fn deserialize_struct<V: Visitor<'de>>(
-        self,
-        name: &'static str,
-        _: &[&str],
-        visitor: V,
-    ) -> Result<V::Value, Fault> {
-        self.fields(name, visitor)
-    }
-
     fn deserialize_enum<V: Visitor<'de>>(
         self,
         _: &str,
@@ -169,9 +149,6 @@ impl<'de> Deserializer<'de> for &mut Input<'de, '_> {
     }
 
     fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        if let Some((_, dropped)) = &mut self.file {
-            dropped.push(printable(&format!("{}.{}", self.owner, self.field)));
-        }
         document::take(&mut self.rest).ok_or_else(|| Fault::custom("a value is missing"))?;
         visitor.visit_unit()
     }
@@ -182,7 +159,7 @@ fn is_bare_name(mut variant: &[u8]) -> bool {
     Token::read(&mut variant) == Some(Token::Close)
 }
 
-impl<'de> de::SeqAccess<'de> for Input<'de, '_> {
+impl<'de> de::SeqAccess<'de> for Input<'de> {
     type Error = Fault;
 
     #[inline]
@@ -194,7 +171,7 @@ impl<'de> de::SeqAccess<'de> for Input<'de, '_> {
     }
 }
 
-impl<'de> de::MapAccess<'de> for Input<'de, '_> {
+impl<'de> de::MapAccess<'de> for Input<'de> {
     type Error = Fault;
 
     #[inline]
@@ -202,7 +179,7 @@ impl<'de> de::MapAccess<'de> for Input<'de, '_> {
         &mut self,
         seed: S,
     ) -> Result<Option<S::Value>, Fault> {
-        if self.file.is_some()
+        if self.limit.is_some()
             && let Some(Token::Text(name)) = self.peek()
         {
             self.field = name;
@@ -220,19 +197,16 @@ impl<'de> de::MapAccess<'de> for Input<'de, '_> {
     }
 }
 
-impl<'de> de::EnumAccess<'de> for &mut Input<'de, '_> {
+impl<'de> de::EnumAccess<'de> for &mut Input<'de> {
     type Error = Fault;
     type Variant = Self;
 
     fn variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<(S::Value, Self), Fault> {
-        if let Some(Token::Text(name)) = self.peek() {
-            self.field = name;
-        }
         Ok((seed.deserialize(&mut *self)?, self))
     }
 }
 
-impl<'de> de::VariantAccess<'de> for &mut Input<'de, '_> {
+impl<'de> de::VariantAccess<'de> for &mut Input<'de> {
     type Error = Fault;
 
     /// A `#[serde(other)]` variant stands for one that may have had a value.
@@ -253,6 +227,6 @@ impl<'de> de::VariantAccess<'de> for &mut Input<'de, '_> {
     }
 
     fn struct_variant<V: Visitor<'de>>(self, _: &[&str], visitor: V) -> Result<V::Value, Fault> {
-        self.fields(self.field, visitor)
+        self.deserialize_any(visitor)
     }
 }
