@@ -23,8 +23,7 @@ pub struct Holding {
 
 impl PartialEq for Holding {
     fn eq(&self, other: &Self) -> bool {
-        self.collection == other.collection
-            && (self.object.shape.name)() == (other.object.shape.name)()
+        self.collection == other.collection && self.object.shape.is_same_type(other.object.shape)
     }
 }
 

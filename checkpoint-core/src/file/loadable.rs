@@ -7,11 +7,9 @@ use super::Error;
 use super::construct::Holding;
 use super::manifest::{Manifest, entries_for_types};
 use super::schema::GameType;
-use crate::model::arena::Reader;
 use crate::model::load::Load;
 use crate::model::table::Role;
-use crate::tables::body::Body;
-use crate::tables::body::{ObjectIndex, PackedColumn, Table, state};
+use crate::tables::body::{Body, ObjectIndex, PackedColumn, Table, state};
 use crate::tables::cursor::Value;
 use crate::tables::schema::{Form, label};
 
@@ -142,12 +140,10 @@ fn check_keys(
 /// Checks that serde can read back each value that it has written. The `body` is known to be sound.
 pub fn check_documents(body: &Body<'_>) -> Result<(), Error> {
     check_document(body.root()).map_err(|error| error.in_field(&body.schema.name))?;
-    for column in body.tables.iter().flat_map(|table| &table.columns) {
-        let schema = column.schema;
-        let mut values = Reader::new(column.values);
-        while !schema.root().fixed && !values.rest().is_empty() {
-            let value = Value::read(schema, schema.root, &mut values);
-            check_document(value).map_err(|error| error.in_field(&schema.name))?;
+    let columns = body.tables.iter().flat_map(|table| &table.columns);
+    for column in columns.filter(|column| !column.schema.root().fixed) {
+        for value in column.read_values() {
+            check_document(value).map_err(|error| error.in_field(&column.schema.name))?;
         }
     }
     Ok(())

@@ -121,7 +121,7 @@ pub fn prepare<'v, T: Checkpoint>(
             let target =
                 target.as_ref().ok_or_else(|| Error::incompatible(reason).in_field(owner))?;
             ensure(
-                (target.shape().name)() == (shape().name)(),
+                target.shape().is_same_type(shape()),
                 "a target is shared by two types of pointer",
             )?;
         }
@@ -170,8 +170,7 @@ fn load_target(
         .kind(slot)
         .and_then(|cell| index.value(cell))
         .ok_or(Error::Corrupt("a shared pointer has no target"))?;
-    let claimed =
-        context.claims.get(id).filter(|target| (target.shape().name)() == (shape().name)());
+    let claimed = context.claims.get(id).filter(|target| target.shape().is_same_type(shape()));
     if claimed.is_none() && !can_be_built(shape()) {
         return Err(Error::CannotRebuild { object: index.label(slot), reason: CANNOT_BE_BUILT });
     }

@@ -5,7 +5,7 @@ use crate::model::arena::Reader;
 use crate::model::codec::Codec;
 use crate::model::document;
 use crate::model::table::{Column, NODE_BATCH, Objects, Owners, Role, Rows, TableReader, Tree};
-use crate::tables::body::{Body, PackedColumn};
+use crate::tables::body::Body;
 use crate::tables::cursor::Value;
 use crate::tables::encode::{is_transform, schema_of};
 use crate::tables::schema::{Form, Schema};
@@ -43,15 +43,15 @@ fn of_body(body: &Body<'_>) -> u64 {
     for table in &body.tables {
         let links = table.hierarchy.unwrap_or_default().as_flattened().as_flattened();
         seed = [table.generations.as_flattened(), table.states, links].into_iter().fold(seed, hash);
-        for &PackedColumn { schema, slots, values, .. } in &table.columns {
-            seed = hash(seed ^ of_name(schema), slots.unwrap_or_default().as_flattened());
-            if schema.unordered {
-                let mut values = Reader::new(values);
-                while !values.rest().is_empty() {
-                    seed = of_value(seed, Value::read(schema, schema.root, &mut values));
-                }
+        for column in &table.columns {
+            seed = hash(
+                seed ^ of_name(column.schema),
+                column.slots.unwrap_or_default().as_flattened(),
+            );
+            if column.schema.unordered {
+                seed = column.read_values().fold(seed, of_value);
             } else {
-                seed = hash(seed, values);
+                seed = hash(seed, column.values);
             }
         }
     }

@@ -5,7 +5,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use crate::model::codec::Codec;
-use crate::model::shape::{Form, Shape};
+use crate::model::shape::Shape;
 use crate::model::table::{Column, Objects, TableReader};
 use crate::{Checkpoint, Snapshot};
 
@@ -27,12 +27,8 @@ impl Suspect {
 /// Those of one type's own fields.
 pub fn of(shape: &Shape) -> impl Iterator<Item = Suspect> + use<> {
     let name = shape.declared.first().copied().unwrap_or_default();
-    let variants = match shape.form {
-        _ if (shape.name)().starts_with("checkpoint_core::objects::") => &[],
-        Form::Struct(body) => core::slice::from_ref(body),
-        Form::Enum(variants) => variants,
-        _ => &[],
-    };
+    let is_ours = (shape.name)().starts_with("checkpoint_core::objects::");
+    let variants = if is_ours { &[] } else { shape.variants() };
     variants.iter().flat_map(move |body| {
         let suspect =
             move |is_reset| move |&field| Suspect { owner: [name, body.name], field, is_reset };

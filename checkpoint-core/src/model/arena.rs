@@ -29,7 +29,7 @@ pub struct Writer {
     kept: usize,
     /// How many collections the values written so far have in them.
     pub(crate) collections: usize,
-    /// How many shared pointers it has ever written.
+    /// How many shared pointers it has written. [`clear`](Self::clear) leaves the count as it is.
     pub(crate) pointers: usize,
     /// Whether it is writing the target of one, so that the targets in that have to wait.
     pub(crate) is_in_target: bool,
@@ -222,7 +222,7 @@ pub struct Reader<'a> {
 }
 
 /// What a read has to do beyond an ordinary restore.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Mode<'a> {
     /// Unless it is zero, hash maps are made anew in another order, which depends on this.
     pub(crate) shuffle: u8,

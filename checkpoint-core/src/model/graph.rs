@@ -308,7 +308,7 @@ impl Graph {
     }
 
     /// The targets that count, each after its owner.
-    fn firsts(&self) -> impl DoubleEndedIterator<Item = &dyn Target> {
+    fn firsts(&self) -> impl Iterator<Item = &dyn Target> {
         self.targets
             .iter()
             .zip(&self.is_first)
@@ -440,7 +440,7 @@ fn needs_itself(target: &'static Shape) -> bool {
     let mut pending = alloc::vec![(target, false)];
     while let Some((shape, is_in_full)) = pending.pop() {
         match shape.form {
-            Form::Pointer(Some(pointee)) if ((pointee.shape)().name)() == (target.name)() => {
+            Form::Pointer(Some(pointee)) if (pointee.shape)().is_same_type(target) => {
                 return true;
             }
             Form::List(_) | Form::Map { .. } if !is_in_full => {}

@@ -327,9 +327,11 @@ impl Shape {
 
     pub(crate) fn for_each_part(&self, mut visit: impl FnMut(ShapeRef)) {
         match self.form {
-            Form::Struct(body) => body.fields.iter().for_each(|field| visit(field.shape)),
-            Form::Enum(variants) => {
-                variants.iter().flat_map(|body| body.fields).for_each(|field| visit(field.shape));
+            Form::Struct(_) | Form::Enum(_) => {
+                self.variants()
+                    .iter()
+                    .flat_map(|body| body.fields)
+                    .for_each(|field| visit(field.shape));
             }
             Form::Pointer(Some(pointee)) => visit(pointee.shape),
             Form::Kept(parts) => parts.iter().copied().for_each(visit),
@@ -342,6 +344,20 @@ impl Shape {
             }
             _ => {}
         }
+    }
+
+    /// The variants of an enum, or a struct as its only one. Any other type has none.
+    pub(crate) fn variants(&self) -> &'static [Variant] {
+        match self.form {
+            Form::Struct(body) => core::slice::from_ref(body),
+            Form::Enum(variants) => variants,
+            _ => &[],
+        }
+    }
+
+    /// Whether the two are of one type. The compiler may make several copies of a shape, so it goes by the name.
+    pub(crate) fn is_same_type(&self, other: &Self) -> bool {
+        (self.name)() == (other.name)()
     }
 }
 

@@ -63,9 +63,8 @@ pub fn differ(present: &Graph, saved: &Graph, image: &[u8]) -> bool {
     let saved: Vec<_> = with_bytes(saved, image).collect();
     let is_same = |(target, (saved, then)): (&&dyn Target, &(&dyn Target, &[u8]))| {
         let shape = target.shape();
-        let mut is_same = target.id() == saved.id()
-            && has_bytes(shape)
-            && (shape.name)() == (saved.shape().name)();
+        let mut is_same =
+            target.id() == saved.id() && has_bytes(shape) && shape.is_same_type(saved.shape());
         target.with_bytes(&mut |now| {
             let (record, tail) = now.split_at(shape.size);
             let then = then.strip_prefix(record).filter(|_| is_same);

@@ -68,6 +68,18 @@ pub struct PackedColumn<'a> {
     pub values: &'a [u8],
 }
 
+impl<'a> PackedColumn<'a> {
+    /// Its values, in row order. Those of a type that takes no bytes cannot be counted, and are left out.
+    pub fn read_values(&self) -> impl Iterator<Item = Value<'a>> + use<'a> {
+        let schema = self.schema;
+        let mut input = Reader::new(self.values);
+        core::iter::from_fn(move || {
+            let is_at_end = input.rest().is_empty();
+            (!is_at_end).then(|| Value::read(schema, schema.root, &mut input))
+        })
+    }
+}
+
 impl<'a> Body<'a> {
     /// Finds the parts of `input`, without looking inside them.
     pub fn parse(

@@ -122,11 +122,7 @@ impl Form {
 impl Type {
     /// What the source says about each of [`Form::variants`]; nothing for a file's type.
     pub fn declared_variants(&self) -> &'static [native::Variant] {
-        match self.shape.map(|shape| shape.form) {
-            Some(native::Form::Struct(body)) => core::slice::from_ref(body),
-            Some(native::Form::Enum(variants)) => variants,
-            _ => &[],
-        }
+        self.shape.map_or(&[], Shape::variants)
     }
 
     /// Each saved field as `Type.field`, with its type. A type with no name has none.

@@ -13,7 +13,6 @@ use super::body::{Body, LISTS_SLOTS, state};
 use super::cursor::Value;
 use super::schema::{Error, Form, Schema};
 use super::wire::{Blocks, Put};
-use crate::model::arena::Reader;
 use crate::model::graph::{DEAD, Graph, numbered, read_id};
 use crate::model::shape as native;
 
@@ -60,10 +59,10 @@ pub fn append_targets(
     let body = Body::parse(Blocks::new(&out[start..], &[]), schemas.iter().map(|schema| &**schema));
     let body = body.expect("it has just been written");
     find(body.root(), (0, out), &mut found);
-    for column in body.tables.iter().flat_map(|table| &table.columns) {
-        let mut values = Reader::new(column.values);
-        while column.schema.has_pointers() && !values.rest().is_empty() {
-            find(Value::read(column.schema, column.schema.root, &mut values), (0, out), &mut found);
+    let columns = body.tables.iter().flat_map(|table| &table.columns);
+    for column in columns.filter(|column| column.schema.has_pointers()) {
+        for value in column.read_values() {
+            find(value, (0, out), &mut found);
         }
     }
 
